@@ -1,0 +1,32 @@
+package solr
+
+import "fmt"
+
+// Error is a failure that reaches the caller in Solr's shape.
+type Error struct {
+	Status  int
+	Message string
+	// Section is the "error" section of a reply when Solr itself raised the
+	// error, so that it can be passed on untouched.
+	Section Object
+}
+
+// Errorf makes an error of the gateway's own.
+func Errorf(status int, format string, args ...any) *Error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Body returns the "error" section of the reply.
+func (e *Error) Body() Object {
+	if e.Section != nil {
+		return e.Section
+	}
+	const class = "org.apache.solr.common.SolrException"
+	return Object{
+		{"metadata", NamedList{{"error-class", class}, {"root-error-class", class}}},
+		{"msg", e.Message},
+		{"code", int32(e.Status)},
+	}
+}
