@@ -1,0 +1,215 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/solr"
+)
+
+// Config is what a search needs to know of a collection's solrconfig.xml,
+// params.json and schema. It never changes once published.
+type Config struct {
+	// Handlers are the plain SearchHandlers, by path.
+	Handlers  map[string]*Handler
+	ParamSets ParamSets
+	// Writers are the response writers that the config declares, by wt. The
+	// one marked as the default is also under "".
+	Writers map[string]Writer
+	// StatsCache is a Class, or "" for Solr's local statistics.
+	StatsCache string
+	Schema     *Schema
+}
+
+// Handler is a SearchHandler with its initParams and parameter sets applied.
+type Handler struct {
+	Layers
+	// Components holds the Class of each search component, in order.
+	Components []string
+}
+
+// Writer is a response writer.
+type Writer struct{ Class, ContentType string }
+
+// Class shortens the name of one of Solr's own classes to its last part, such
+// as "SearchHandler". Other names keep their dots.
+func Class(name string) string {
+	if strings.HasPrefix(name, "solr.") || strings.HasPrefix(name, "org.apache.solr.") {
+		return name[strings.LastIndexByte(name, '.')+1:]
+	}
+	return name
+}
+
+// plugin is one element of solrconfig.xml as /config shows it.
+type plugin map[string]any
+
+func (p plugin) text(key string) string {
+	text, _ := p[key].(string)
+	return text
+}
+
+type configReply struct {
+	Config struct {
+		RequestHandler      map[string]plugin
+		SearchComponent     map[string]plugin
+		QueryResponseWriter map[string]plugin
+		InitParams          []plugin
+		StatsCache          plugin
+	}
+}
+
+type paramSetsReply struct {
+	Response struct{ Params map[string]plugin }
+}
+
+func loadConfig(ctx context.Context, replica *Replica) (*Config, error) {
+	var (
+		described configReply
+		sets      paramSetsReply
+		schema    struct{ Schema schemaReply }
+	)
+	for path, into := range map[string]any{"/config": &described, "/config/params": &sets, "/schema": &schema} {
+		if err := replica.Node.read(ctx, "/"+replica.Core+path, "", into); err != nil {
+			return nil, err
+		}
+	}
+	config := described.build(sets)
+	config.Schema = schema.Schema.build()
+	return config, nil
+}
+
+func (r *configReply) build(sets paramSetsReply) *Config {
+	config := &Config{
+		Handlers:   map[string]*Handler{},
+		ParamSets:  ParamSets{},
+		Writers:    map[string]Writer{},
+		StatsCache: Class(r.Config.StatsCache.text("class")),
+	}
+	if config.StatsCache == "LocalStatsCache" {
+		config.StatsCache = ""
+	}
+	for name, set := range sets.Response.Params {
+		defaults := paramsOf(map[string]any(set))
+		for _, reserved := range []string{"", "_appends_", "_invariants_"} {
+			delete(defaults, reserved)
+		}
+		config.ParamSets[name] = Layers{defaults, paramsOf(set["_appends_"]), paramsOf(set["_invariants_"])}
+	}
+	for name, declared := range r.Config.QueryResponseWriter {
+		config.Writers[name] = Writer{Class(declared.text("class")), declared.text("content-type")}
+		if isTrue(declared["default"]) {
+			config.Writers[""] = config.Writers[name]
+		}
+	}
+	for path, declared := range r.Config.RequestHandler {
+		if Class(declared.text("class")) == "SearchHandler" && declared["enable"] != "false" {
+			config.Handlers[path] = r.handler(path, declared, config.ParamSets)
+		}
+	}
+	return config
+}
+
+// handler folds in the initParams, which /config leaves apart.
+func (r *configReply) handler(path string, declared plugin, sets ParamSets) *Handler {
+	declared = maps.Clone(declared)
+	layers := layersOf(declared)
+	for _, shared := range r.initParamsFor(path, declared) {
+		more := layersOf(shared)
+		layers = Layers{
+			Defaults:   overlay(layers.Defaults, more.Defaults),
+			Appends:    concat(layers.Appends, more.Appends),
+			Invariants: overlay(layers.Invariants, more.Invariants),
+		}
+		for _, key := range []string{"components", "first-components", "last-components"} {
+			if declared[key] == nil {
+				declared[key] = shared[key]
+			}
+		}
+	}
+	return &Handler{Layers: sets.Apply(declared.text("useParams"), layers), Components: r.components(declared)}
+}
+
+// initParamsFor returns those that the handler names, then those that name it.
+func (r *configReply) initParamsFor(path string, declared plugin) []plugin {
+	var byName, byPath []plugin
+	for _, shared := range r.Config.InitParams {
+		if slices.Contains(solr.SplitList(declared.text("initParams"), ','), shared.text("name")) {
+			byName = append(byName, shared)
+		}
+		if slices.ContainsFunc(solr.SplitList(shared.text("path"), ','), func(pattern string) bool { return matchesPath(pattern, path) }) {
+			byPath = append(byPath, shared)
+		}
+	}
+	return append(byName, byPath...)
+}
+
+// matchesPath takes "*" for at most one last segment, and "**" for any number.
+func matchesPath(pattern, path string) bool {
+	want, have := solr.SplitList(pattern, '/'), solr.SplitList(path, '/')
+	for i, segment := range want {
+		switch {
+		case segment == "**", segment == "*" && i >= len(have)-1:
+			return true
+		case i == len(have) || segment != have[i]:
+			return false
+		}
+	}
+	return pattern == path
+}
+
+var (
+	defaultComponents = []string{"query", "facet", "facet_module", "mlt", "highlight", "stats", "expand", "terms", "debug"}
+	builtInComponents = map[string]string{
+		"query": "QueryComponent", "facet": "FacetComponent", "facet_module": "FacetModule",
+		"mlt": "MoreLikeThisComponent", "highlight": "HighlightComponent", "stats": "StatsComponent",
+		"expand": "ExpandComponent", "terms": "TermsComponent", "debug": "DebugComponent",
+	}
+)
+
+func (r *configReply) components(handler plugin) []string {
+	names := textsOf(handler["components"])
+	if names == nil {
+		names = slices.Concat(textsOf(handler["first-components"]), defaultComponents, textsOf(handler["last-components"]))
+	}
+	classes := make([]string, len(names))
+	for i, name := range names {
+		if declared, found := r.Config.SearchComponent[name]; found {
+			classes[i] = Class(declared.text("class"))
+		} else if classes[i] = builtInComponents[name]; classes[i] == "" {
+			classes[i] = name
+		}
+	}
+	return classes
+}
+
+func layersOf(p plugin) Layers {
+	return Layers{paramsOf(p["defaults"]), paramsOf(p["appends"]), paramsOf(p["invariants"])}
+}
+
+func paramsOf(section any) solr.Params {
+	values, _ := section.(map[string]any)
+	params := make(solr.Params, len(values))
+	for name, value := range values {
+		if texts := textsOf(value); texts != nil {
+			params[name] = texts
+		}
+	}
+	return params
+}
+
+func textsOf(value any) []string {
+	switch v := value.(type) {
+	case nil:
+		return nil
+	case []any:
+		var texts []string
+		for _, item := range v {
+			texts = append(texts, textsOf(item)...)
+		}
+		return texts
+	}
+	return []string{fmt.Sprint(value)}
+}

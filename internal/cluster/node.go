@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/transport"
+)
+
+const (
+	// readTimeout bounds one background request for topology or config.
+	readTimeout = 5 * time.Second
+	// probeTimeout is how long a node may be silent and still count as up.
+	probeTimeout = 3 * time.Second
+)
+
+// Node is one Solr process. Unlike the rest of a Map it lives on from one map
+// to the next, with its connections and what has been learnt about it.
+type Node struct {
+	// URL is the base address that the node advertises.
+	URL    string
+	Host   string
+	Client *transport.Client
+
+	reachedAt string
+	account   map[string]string
+
+	unreachable atomic.Bool
+	probing     atomic.Bool
+	// coreStarts is nil while the node has not said, or will not say.
+	coreStarts atomic.Pointer[map[string]string]
+	sysProps   atomic.Pointer[map[string]string]
+}
+
+func newNode(advertised string, options *Options) (*Node, error) {
+	base, err := url.Parse(advertised)
+	if err != nil {
+		return nil, fmt.Errorf("node address: %w", err)
+	}
+	node := &Node{URL: advertised, Host: base.Hostname()}
+	if to, found := options.Rewrite[base.Host]; found {
+		base.Host = to
+	} else if to, found := options.Rewrite[base.Hostname()]; found {
+		base.Host = strings.TrimSuffix(net.JoinHostPort(to, base.Port()), ":")
+	}
+	node.reachedAt, node.Client = base.String(), transport.New(base)
+	if options.Authorization != "" {
+		node.account = map[string]string{"Authorization": options.Authorization}
+	}
+	return node, nil
+}
+
+// Reachable reports whether the last contact with the node succeeded.
+// ZooKeeper takes half a minute to miss a node that was killed.
+func (n *Node) Reachable() bool { return !n.unreachable.Load() }
+
+// MarkUnreachable records a failed connection. The next probe that the node
+// answers clears it.
+func (n *Node) MarkUnreachable() { n.unreachable.Store(true) }
+
+// SysProp returns one of the system properties in Options.SysProps.
+func (n *Node) SysProp(name string) (value string, known bool) {
+	if props := n.sysProps.Load(); props != nil {
+		value, known = (*props)[name]
+	}
+	return value, known
+}
+
+// coreStart returns when the core was last loaded, or "" if that is unknown.
+func (n *Node) coreStart(core string) string {
+	if starts := n.coreStarts.Load(); starts != nil {
+		return (*starts)[core]
+	}
+	return ""
+}
+
+func (n *Node) lacks(core string) bool { return n.coreStarts.Load() != nil && n.coreStart(core) == "" }
+
+// probe learns whether the node answers, and when its cores were loaded.
+func (n *Node) probe(ctx context.Context, sysProps []string) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var reply struct {
+		Status map[string]struct{ StartTime string }
+	}
+	err := n.read(ctx, "/admin/cores", "action=STATUS&indexInfo=false", &reply)
+	var refusal *solr.Error
+	switch {
+	case err == nil:
+		starts := make(map[string]string, len(reply.Status))
+		for core, status := range reply.Status {
+			starts[core] = status.StartTime
+		}
+		n.coreStarts.Store(&starts)
+	case errors.As(err, &refusal) && refusal.Status < http.StatusInternalServerError:
+		n.coreStarts.Store(nil)
+	default:
+		n.MarkUnreachable()
+		n.sysProps.Store(nil) // It may come back with others.
+		return
+	}
+	n.unreachable.Store(false)
+	if len(sysProps) > 0 && n.sysProps.Load() == nil {
+		n.readSysProps(ctx, sysProps)
+	}
+}
+
+func (n *Node) readSysProps(ctx context.Context, names []string) {
+	var reply struct {
+		Props map[string]string `json:"system.properties"`
+	}
+	for _, name := range names {
+		if n.read(ctx, "/admin/info/properties", "name="+url.QueryEscape(name), &reply) != nil {
+			return // The next probe tries again.
+		}
+	}
+	n.sysProps.Store(&reply.Props)
+}
+
+// read asks for JSON with the gateway's own account, which only this package
+// holds. A reply other than 200 is a *solr.Error.
+func (n *Node) read(ctx context.Context, path, params string, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	reply, err := n.Client.Query(ctx, transport.Query{Path: path, Params: "wt=json&indent=false&" + params, Header: n.account})
+	if err == nil && reply.Status != http.StatusOK {
+		err = solr.Errorf(reply.Status, "HTTP %d %s", reply.Status, http.StatusText(reply.Status))
+	}
+	if err == nil {
+		decoder := json.NewDecoder(strings.NewReader(reply.Body))
+		decoder.UseNumber() // Keeps a number in a handler's defaults as Solr spells it.
+		err = decoder.Decode(into)
+	}
+	if err != nil {
+		return fmt.Errorf("%s%s: %w", n.reachedAt, path, err)
+	}
+	return nil
+}

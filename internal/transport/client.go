@@ -1,0 +1,159 @@
+// Package transport makes one HTTP call to one Solr node, buffered or
+// streamed. It never chooses a node and never repeats a write.
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	dialTimeout = 2 * time.Second
+	// idleTimeout is well under the 120 s after which Solr closes a connection.
+	idleTimeout = 30 * time.Second
+	maxConns    = 4096
+	// maxGetLength leaves room for headers under Solr's 8 KiB limit.
+	maxGetLength = 4096
+	// MaxReplyBytes bounds one buffered reply.
+	MaxReplyBytes = 1 << 30
+)
+
+// ErrNotSent marks a failure from before any of the request reached the node.
+var ErrNotSent = errors.New("not sent")
+
+// Client calls one node. It is safe for concurrent use.
+type Client struct {
+	base     url.URL
+	buffered *fasthttp.HostClient
+	streamed *http.Transport
+}
+
+// New returns a client for the node at base, such as http://host:8983/solr.
+func New(base *url.URL) *Client {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dialer.DialContext(ctx, network, address)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
+		}
+		return conn, nil
+	}
+	isTLS := base.Scheme == "https"
+	return &Client{
+		base: *base,
+		buffered: &fasthttp.HostClient{
+			Addr:  fasthttp.AddMissingPort(base.Host, isTLS),
+			IsTLS: isTLS,
+			Name:  "solrgate",
+			// fasthttp's own dialer is IPv4 only and caches names.
+			Dial: func(address string) (net.Conn, error) {
+				return dial(context.Background(), "tcp", address)
+			},
+			MaxConns:                  maxConns,
+			MaxIdleConnDuration:       idleTimeout,
+			MaxIdemponentCallAttempts: 1,
+			MaxResponseBodySize:       MaxReplyBytes,
+			ReadBufferSize:            16 << 10,
+			ConnPoolStrategy:          fasthttp.LIFO,
+			DisablePathNormalizing:    true,
+		},
+		streamed: &http.Transport{
+			DialContext:         dial,
+			TLSHandshakeTimeout: 5 * dialTimeout,
+			MaxIdleConnsPerHost: 256,
+			IdleConnTimeout:     idleTimeout,
+			DisableCompression:  true,
+		},
+	}
+}
+
+// Close drops the idle connections. Calls under way finish.
+func (c *Client) Close() {
+	c.buffered.CloseIdleConnections()
+	c.streamed.CloseIdleConnections()
+}
+
+// Query is a request that changes nothing in Solr.
+type Query struct {
+	// Path is below the node's base, such as /films_shard1_replica_n1/select.
+	Path string
+	// Params are URL-encoded. They travel in the body when they are long.
+	Params string
+	// Header holds single values, such as Authorization.
+	Header map[string]string
+}
+
+// Reply is a whole reply, owned by the caller.
+type Reply struct {
+	Status int
+	Body   string
+}
+
+// Query sends q and reads the whole reply. It ends at ctx's deadline, which
+// must be set, but cannot be cancelled earlier.
+func (c *Client) Query(ctx context.Context, q Query) (Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return Reply{}, err
+	}
+	deadline, _ := ctx.Deadline()
+	request, response := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseRequest(request)
+	defer fasthttp.ReleaseResponse(response)
+
+	uri := request.URI()
+	uri.SetScheme(c.base.Scheme)
+	uri.SetHost(c.base.Host)
+	uri.SetPath(c.base.Path + q.Path)
+	uri.DisablePathNormalizing = true
+	length := len(q.Params)
+	for name, value := range q.Header {
+		request.Header.Set(name, value)
+		length += len(value)
+	}
+	if length <= maxGetLength {
+		uri.SetQueryString(q.Params)
+	} else {
+		request.Header.SetMethod(http.MethodPost)
+		request.Header.SetContentType("application/x-www-form-urlencoded; charset=UTF-8")
+		request.SetBodyString(q.Params)
+	}
+
+	err := c.buffered.DoDeadline(request, response, deadline)
+	if isStaleConnection(err) {
+		// After a node restarts, every pooled connection fails once.
+		c.buffered.CloseIdleConnections()
+		err = c.buffered.DoDeadline(request, response, deadline)
+	}
+	switch {
+	case errors.Is(err, fasthttp.ErrTimeout):
+		return Reply{}, context.DeadlineExceeded
+	case err != nil:
+		return Reply{}, err
+	}
+	return Reply{Status: response.StatusCode(), Body: string(response.Body())}, nil
+}
+
+func isStaleConnection(err error) bool {
+	var broken *net.OpError
+	return errors.Is(err, fasthttp.ErrConnectionClosed) || errors.As(err, &broken) && !errors.Is(err, ErrNotSent)
+}
+
+// Prefix is where Solr's version 1 API lives, on the gateway and by default
+// on a node.
+const Prefix = "/solr"
+
+// nodePath moves a path of the gateway's to the node's own context path.
+func (c *Client) nodePath(path string) string {
+	if rest, ok := strings.CutPrefix(path, Prefix); ok {
+		return c.base.Path + rest
+	}
+	return path
+}
