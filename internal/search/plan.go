@@ -1,0 +1,278 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/wire"
+	"github.com/solrgate/solrgate/router"
+)
+
+// plan is everything decided about a search before a shard is asked.
+type plan struct {
+	view    *router.View
+	request Request
+
+	config  *cluster.Config
+	handler *cluster.Handler
+	// params are the effective parameters, and forwarded is what the shards
+	// must be sent to arrive at the same.
+	params, forwarded solr.Params
+	targets           []router.Target
+
+	start, rows int
+	order       sortOrder
+	fields      fieldList
+	singlePass  bool
+	tolerant    bool
+	// timeAllowed is in milliseconds, and negative for no limit.
+	timeAllowed int
+
+	format     wire.Format
+	echo       string
+	omitHeader bool
+	shardsInfo bool
+}
+
+// Handles reports whether a path of the view's collections is a search, and
+// so whether a request's body is worth reading. Where the config cannot be
+// read it goes by Solr's usual names.
+func Handles(ctx context.Context, view *router.View, handler string) bool {
+	if len(view.Collections) > 0 {
+		if config, err := view.Config(ctx, view.Collections[0]); err == nil && config.Handlers[handler] != nil {
+			return true
+		}
+	}
+	return handler == "/select" || handler == "/query"
+}
+
+// make is the one place that decides between native and delegated. It fills
+// in the plan, or returns a *solr.Error for the caller, or else the reason to
+// delegate. It calls Solr only for a config that nobody has needed yet.
+func (p *plan) make(ctx context.Context) error {
+	if err := p.readParams(ctx); err != nil {
+		return err
+	}
+	if err := checkFeatures(p.handler, p.params); err != nil {
+		return err
+	}
+	if err := p.readReplyOptions(); err != nil {
+		return err
+	}
+	if err := p.readShardOptions(); err != nil {
+		return err
+	}
+	if err := p.readQuery(); err != nil {
+		return err
+	}
+	if err := p.checkConfigsAgree(ctx); err != nil {
+		return err
+	}
+	return p.forward()
+}
+
+func (p *plan) readParams(ctx context.Context) (err error) {
+	if len(p.view.Collections) == 0 {
+		return reasonUnknownCollection
+	}
+	if p.config, err = p.view.Config(ctx, p.view.Collections[0]); err != nil {
+		return reasonConfigUnreadable
+	}
+	if p.handler = p.config.Handlers[p.request.Handler]; p.handler == nil {
+		return reasonHandler
+	}
+	layers := p.config.ParamSets.Apply(p.request.Params.Get("useParams"), p.handler.Layers)
+	p.params, err = effectiveParams(p.request.Params, layers)
+	if p.params.Has("collection") {
+		p.view = p.view.Redirect(ctx, p.params.Get("collection"))
+	}
+	// A macro or a JSON body can bring an address that the edge did not see. What
+	// the operator wrote into the config is not the client's making.
+	if p.params.Has("shards") && !slices.Equal(p.params["shards"], layers.Apply(nil)["shards"]) {
+		if refusal := p.view.CheckShards(p.params); refusal != nil {
+			return refusal
+		}
+	}
+	return err
+}
+
+// bestParams are the effective parameters, or failing those the caller's.
+func (p *plan) bestParams() solr.Params {
+	if p.params != nil {
+		return p.params
+	}
+	return p.request.Params
+}
+
+var standardWriters = map[string]string{
+	"JSONResponseWriter": "json", "JacksonJsonWriter": "json", "XMLResponseWriter": "xml",
+	"BinaryResponseWriter": "javabin", "JavaBinResponseWriter": "javabin",
+}
+
+func (p *plan) readReplyOptions() (err error) {
+	params := p.params
+	writer, declared := p.config.Writers[params.Get("wt")]
+	if !declared && params.Get("wt") == "" {
+		writer, declared = p.config.Writers["json"]
+	}
+	if declared {
+		params = params.Clone()
+		params.Set("wt", cmp.Or(standardWriters[writer.Class], "custom"))
+	}
+	var known bool
+	if p.format, known = wire.FormatOf(params); !known {
+		return reason("wt")
+	}
+	p.format.ContentType = cmp.Or(writer.ContentType, p.format.ContentType)
+
+	p.echo = strings.ToLower(p.params.Get("echoParams"))
+	if p.params.Has("echoParams") && p.echo != "none" && p.echo != "explicit" && p.echo != "all" {
+		return reasonUnparsed
+	}
+	p.omitHeader, err = p.params.Bool("omitHeader", false)
+	return err
+}
+
+func (p *plan) readShardOptions() error {
+	distributed, distribErr := p.params.Bool("distrib", true)
+	mayBePartial, partialErr := p.params.Bool("partialResults", true)
+	var infoErr, timeErr, tolerantErr, targetsErr error
+	p.shardsInfo, infoErr = p.params.Bool("shards.info", false)
+	p.timeAllowed, timeErr = p.params.Int("timeAllowed", -1)
+	needsZooKeeper := p.params.Get("shards.tolerant") == "requireZkConnected"
+	if !needsZooKeeper {
+		p.tolerant, tolerantErr = p.params.Bool("shards.tolerant", false)
+	}
+	p.targets, targetsErr = p.view.Targets(p.params)
+
+	qt := p.params.Get("qt")
+	switch {
+	case errors.Join(distribErr, partialErr, infoErr, timeErr, tolerantErr) != nil, p.tolerant && !mayBePartial:
+		return reasonUnparsed
+	case !distributed:
+		return reason("distrib")
+	case p.request.Handler == "/select" && strings.HasPrefix(qt, "/") && qt != "/select":
+		return reason("qt") // Solr's aggregator sends its shard requests there.
+	case errors.Is(targetsErr, router.ErrUnknownCollection):
+		return reasonUnknownCollection
+	case targetsErr != nil:
+		return reason("shards")
+	case needsZooKeeper && !p.view.Map.Connected:
+		return solr.Errorf(http.StatusInternalServerError, "ZooKeeper is not connected")
+	}
+	return nil
+}
+
+func (p *plan) readQuery() error {
+	if p.config.Schema.UniqueKey == "" {
+		return reasonNoUniqueKey
+	}
+	local, err := mainQueryLocalParams(p.params)
+	if err != nil {
+		return err
+	}
+	// The main query's local parameters overrule the request's.
+	source := func(name string) solr.Params {
+		if local.Has(name) {
+			return local
+		}
+		return p.params
+	}
+	var startErr, rowsErr error
+	p.start, startErr = source("start").Int("start", 0)
+	p.rows, rowsErr = source("rows").Int("rows", 10)
+	if startErr != nil || rowsErr != nil || p.start < 0 || p.rows < 0 {
+		return reasonUnparsed
+	}
+	if p.order, err = parseSort(source("sort").Get("sort"), p.config.Schema); err != nil {
+		return err
+	}
+	if p.fields, err = parseFieldList(p.params, p.config.Schema, p.format.Name); err != nil {
+		return err
+	}
+	if p.fields.taken[scoreField] && p.usesScores() {
+		return reason("fl") // There is no other way to ask for the score.
+	}
+
+	useStatistics, err := p.params.Bool("distrib.statsCache", true)
+	if err != nil {
+		return err
+	}
+	if p.config.StatsCache != "" && useStatistics && p.merges() && p.usesScores() {
+		return reasonStatistics
+	}
+	p.singlePass, err = p.params.Bool("distrib.singlePass", p.isSinglePassCheaper())
+	return err
+}
+
+// mainQueryLocalParams reads q as Solr does: other parsers than these take
+// "{!" for the user's text.
+func mainQueryLocalParams(params solr.Params) (solr.Params, error) {
+	if parser := params.Get("defType"); parser != "" && parser != "lucene" && parser != "func" {
+		return solr.Params{}, nil
+	}
+	local, _, err := solr.LocalParams(params.Get("q"), params)
+	return local, err
+}
+
+// merges is false when one shard's page is the answer as it stands.
+func (p *plan) merges() bool { return len(p.targets) > 1 }
+
+func (p *plan) usesScores() bool {
+	return len(p.fields.scoreNames) > 0 || p.rows > 0 && p.order.byScore()
+}
+
+// window returns the start and rows that each shard is asked for.
+func (p *plan) window() (start, rows int) {
+	// A shard adds the two in 32 bits.
+	end := min(p.start+p.rows, math.MaxInt32)
+	if !p.merges() || p.rows == 0 {
+		return p.start, end - p.start
+	}
+	return 0, end
+}
+
+// documentsPerRequest is about how many stored documents a shard can send for
+// the cost of taking one more request.
+const documentsPerRequest = 5
+
+func (p *plan) isSinglePassCheaper() bool {
+	if !p.merges() || p.rows == 0 || p.fields.onlyKeys {
+		return true
+	}
+	_, perShard := p.window()
+	wasted := len(p.targets)*perShard - p.rows
+	return p.fields.plain && wasted <= documentsPerRequest*min(len(p.targets), p.rows)
+}
+
+// checkConfigsAgree makes sure that one plan holds for every collection that
+// the search covers.
+func (p *plan) checkConfigsAgree(ctx context.Context) error {
+	var checked []*cluster.Collection
+	for _, target := range p.targets {
+		if len(target.Replicas) == 0 || slices.Contains(checked, target.Collection) {
+			continue
+		}
+		checked = append(checked, target.Collection)
+		other, err := p.view.Config(ctx, target.Collection)
+		if err != nil {
+			return reasonConfigUnreadable
+		}
+		if other == p.config {
+			continue
+		}
+		if other.Schema.UniqueKey != p.config.Schema.UniqueKey || other.StatsCache != p.config.StatsCache ||
+			!p.order.holdsFor(other.Schema) || !reflect.DeepEqual(other.Handlers[p.request.Handler], p.handler) {
+			return reasonCollectionsDiffer
+		}
+	}
+	return nil
+}

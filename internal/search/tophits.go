@@ -1,0 +1,159 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/router"
+)
+
+// shardResult is where one shard stands in a search.
+type shardResult struct {
+	target router.Target
+	// position is the shard's place among the targets, which breaks ties.
+	position int
+
+	topHits
+	replica *cluster.Replica
+	elapsed time.Duration
+	err     error
+}
+
+// topHits is a shard's answer to the first phase.
+type topHits struct {
+	list *solr.DocumentList
+	hits []hit
+	// sortValues has a column for each sort clause, and a row for each hit.
+	sortValues [][]any
+	// partial is nil, true, or "omitted" if the caller wants all or nothing.
+	partial, partialDetails any
+}
+
+// hit is one of a shard's best documents.
+type hit struct {
+	shard *shardResult
+	// rank is its place in that shard's list.
+	rank    int
+	id      string
+	version int64
+	score   float32
+	// doc is nil until the caller's fields have been fetched.
+	doc *solr.Document
+}
+
+// fetchTopHits is the first phase: each shard's best hits, with or without the
+// fields that the caller wants.
+func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFields bool) {
+	params, keys := p.topHitsParams(withFields).Encode(), p.keys(withFields)
+	round := router.Round[topHits]{
+		Phase:   "top-ids",
+		Handler: p.request.Handler,
+		Calls:   make([]router.Call, len(shards)),
+		Read:    func(reply solr.Object) (topHits, error) { return p.readTopHits(reply, keys, withFields) },
+	}
+	if withFields {
+		round.Phase = "single-pass"
+	}
+	for i, shard := range shards {
+		round.Calls[i] = router.Call{Target: shard.target.StartingWith(shard.replica), Params: params}
+	}
+	ctx, cancel := p.roundContext(ctx)
+	defer cancel()
+	for i, result := range router.Scatter(ctx, p.view, round) {
+		shard := shards[i]
+		shard.topHits, shard.replica, shard.elapsed, shard.err = result.Value, result.Replica, result.Elapsed, result.Err
+		for rank := range shard.hits {
+			shard.hits[rank].shard = shard
+		}
+	}
+}
+
+// roundContext stops waiting for a stalled shard when the caller has set a
+// time limit and can do without that shard. The margin lets a shard that kept
+// to the limit deliver what it found.
+func (p *plan) roundContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	if !p.tolerant || p.timeAllowed < 0 {
+		return ctx, func() {}
+	}
+	allowed := time.Duration(p.timeAllowed) * time.Millisecond
+	return context.WithTimeout(ctx, allowed+allowed/10+50*time.Millisecond)
+}
+
+func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (top topHits, err error) {
+	header := solr.Entries(reply.Get("responseHeader"))
+	if top.partial = header.Get("partialResults"); top.partial == false {
+		top.partial = nil
+	}
+	top.partialDetails = header.Get("partialResultsDetails")
+	if top.list, err = documentsOf(reply); err != nil {
+		if top.partial == nil {
+			return topHits{}, err
+		}
+		top.list = &solr.DocumentList{NumFoundExact: true}
+	}
+	if p.merges() && p.order.needsValues() {
+		top.sortValues, err = p.order.readValues(solr.Entries(reply.Get("sort_values")), len(top.list.Docs))
+		if err != nil && top.partial != nil {
+			return top, nil // It ran out of time before it could say how its hits sort.
+		}
+		if err != nil {
+			return topHits{}, err
+		}
+	}
+	top.hits = make([]hit, len(top.list.Docs))
+	for rank, doc := range top.list.Docs {
+		if top.hits[rank], err = readHit(doc, keys); err != nil {
+			return topHits{}, err
+		}
+		top.hits[rank].rank = rank
+		if withFields {
+			p.fields.finish(doc, keys)
+			top.hits[rank].doc = doc
+		}
+	}
+	return top, nil
+}
+
+func documentsOf(reply solr.Object) (*solr.DocumentList, error) {
+	if list, found := reply.Get("response").(*solr.DocumentList); found {
+		return list, nil
+	}
+	return nil, errors.New("the reply has no documents section")
+}
+
+func readHit(doc *solr.Document, keys keyFields) (h hit, err error) {
+	if keys.id.name == "" {
+		return h, nil
+	}
+	id := doc.Fields.Get(keys.id.name)
+	if id == nil {
+		return h, errors.New("a document came without its uniqueKey, which must be stored or have docValues")
+	}
+	h.id = solr.Text(id)
+	h.version, _ = doc.Fields.Get(keys.version.name).(int64)
+	if keys.score.name != "" {
+		var scored bool
+		if h.score, scored = doc.Fields.Get(keys.score.name).(float32); !scored {
+			return h, errors.New("a document came without its score")
+		}
+	}
+	return h, nil
+}
+
+// failure returns the shard's error as the caller should see it.
+func (s *shardResult) failure() *solr.Error {
+	var answered *solr.Error
+	switch {
+	case errors.Is(s.err, router.ErrNoReplica):
+		return router.NoReplicaError(s.target)
+	case errors.As(s.err, &answered) && answered.Section != nil:
+		return answered
+	case errors.Is(s.err, context.DeadlineExceeded):
+		return solr.Errorf(http.StatusGatewayTimeout, "no answer in time from %v", s.err)
+	}
+	return solr.Errorf(http.StatusServiceUnavailable, "no servers hosting shard: %s (%v)", s.target.Name, s.err)
+}

@@ -1,0 +1,174 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/javabin"
+	"github.com/solrgate/solrgate/internal/transport"
+)
+
+// Round is one request to each of several shards.
+type Round[T any] struct {
+	// Phase names the round in spans and metrics.
+	Phase string
+	// Handler is the path below each core, such as /select.
+	Handler string
+	Calls   []Call
+	// Read makes sense of one reply. It runs for several shards at once. If it
+	// fails, so has that replica.
+	Read func(reply solr.Object) (T, error)
+}
+
+// Call is a round's request to one shard.
+type Call struct {
+	Target Target
+	// Params are URL-encoded, and must ask for javabin.
+	Params string
+}
+
+// Result is how one call ended.
+type Result[T any] struct {
+	Value T
+	// Replica answered, or was the last to fail. It is nil if there was none.
+	Replica *cluster.Replica
+	Elapsed time.Duration
+	// Err wraps a *solr.Error if Solr answered with one.
+	Err error
+}
+
+// ErrNoReplica is the result for a shard that has no active replica.
+var ErrNoReplica = errors.New("no active replica")
+
+// Scatter makes a round's calls at once and returns their results in the same
+// order. A replica that fails is replaced by the next until ctx's deadline.
+func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T] {
+	ctx, span := view.router.childSpan(ctx, round.Phase, trace.SpanKindInternal)
+	defer span.End()
+	results := make([]Result[T], len(round.Calls))
+	var running sync.WaitGroup
+	for i, call := range round.Calls {
+		if i == len(round.Calls)-1 {
+			results[i] = round.call(ctx, view, call)
+		} else {
+			running.Go(func() { results[i] = round.call(ctx, view, call) })
+		}
+	}
+	running.Wait()
+	return results
+}
+
+func (r *Round[T]) call(ctx context.Context, view *View, call Call) Result[T] {
+	began := time.Now()
+	result := Result[T]{Err: ErrNoReplica}
+	for _, replica := range call.Target.Replicas {
+		result.Replica = replica
+		result.Value, result.Err = r.attempt(ctx, view, replica, call.Params)
+		if result.Err == nil || IsCallersFault(result.Err) || ctx.Err() != nil {
+			break
+		}
+	}
+	if result.Err != nil {
+		result.Err = fmt.Errorf("shard %s: %w", call.Target.Name, result.Err)
+	}
+	result.Elapsed = time.Since(began)
+	return result
+}
+
+func (r *Round[T]) attempt(ctx context.Context, view *View, replica *cluster.Replica, params string) (value T, err error) {
+	began := time.Now()
+	ctx, span := view.router.childSpan(ctx, "shard", trace.SpanKindClient)
+	defer span.End()
+
+	reply, err := view.ask(ctx, replica, r.Handler, params)
+	if err == nil {
+		value, err = r.Read(reply)
+	}
+
+	outcome := "ok"
+	if err != nil {
+		err = fmt.Errorf("%s: %w", replica.URL, err)
+		span.SetStatus(codes.Error, err.Error())
+		if outcome = "failed"; IsCallersFault(err) {
+			outcome = "rejected"
+		}
+	}
+	if span.IsRecording() {
+		span.SetAttributes(attribute.String("solr.shard", replica.Shard.Name), attribute.String("solr.replica", replica.URL))
+	}
+	view.router.shardSeconds.Record(ctx, time.Since(began).Seconds(), metric.WithAttributes(
+		attribute.String("node", replica.Node.URL), attribute.String("outcome", outcome), attribute.String("phase", r.Phase)))
+	return value, err
+}
+
+func (v *View) ask(ctx context.Context, replica *cluster.Replica, handler, params string) (solr.Object, error) {
+	header := propagation.MapCarrier{}
+	otel.GetTextMapPropagator().Inject(ctx, header)
+	if v.caller.Authorization != "" {
+		header["Authorization"] = v.caller.Authorization
+	}
+	reply, err := replica.Node.Client.Query(ctx, transport.Query{Path: "/" + replica.Core + handler, Params: params, Header: header})
+	if err != nil {
+		v.noteFailure(replica.Node, err)
+		return nil, err
+	}
+	decoded, err := javabin.Decode(reply.Body)
+	body := solr.Entries(decoded)
+	section := solr.Entries(body.Get("error"))
+	if reply.Status == http.StatusOK && section == nil {
+		return body, err
+	}
+	if reply.Status == http.StatusNotFound {
+		v.router.watcher.Hint() // The core has probably gone.
+	}
+	failure := &solr.Error{Status: reply.Status, Message: solr.Text(section.Get("msg")), Section: section}
+	if failure.Message == "" {
+		failure.Message = fmt.Sprintf("HTTP %d %s", reply.Status, http.StatusText(reply.Status))
+	}
+	if failure.Status < http.StatusBadRequest {
+		failure.Status = http.StatusBadGateway
+	}
+	return nil, failure
+}
+
+// noteFailure sends later requests elsewhere when a node cannot be dialled.
+func (v *View) noteFailure(node *cluster.Node, err error) {
+	if errors.Is(err, transport.ErrNotSent) && !errors.Is(err, context.Canceled) {
+		node.MarkUnreachable()
+	}
+}
+
+// IsCallersFault reports whether every replica would give the same error.
+func IsCallersFault(err error) bool {
+	var answered *solr.Error
+	if !errors.As(err, &answered) {
+		return false
+	}
+	switch answered.Status {
+	case http.StatusNotFound, http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return false
+	}
+	return answered.Status < http.StatusInternalServerError
+}
+
+// childSpan starts a span only under one that is recorded, since even an
+// unsampled span allocates.
+func (r *Router) childSpan(ctx context.Context, name string, kind trace.SpanKind) (context.Context, trace.Span) {
+	if !trace.SpanFromContext(ctx).IsRecording() {
+		return ctx, trace.SpanFromContext(context.Background())
+	}
+	return r.tracer.Start(ctx, name, trace.WithSpanKind(kind)) //nolint:spancheck // The caller ends it.
+}
