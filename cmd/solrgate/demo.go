@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/internal/localsolr"
+)
+
+type demoCommand struct {
+	SolrDir     string `placeholder:"DIR" help:"An unpacked Solr to use, in place of installing one ($$SOLRGATE_SOLR_DIR)."`
+	SolrVersion string `placeholder:"X.Y.Z" help:"The Solr to install ($$SOLRGATE_SOLR_VERSION)."`
+	listenFlags
+}
+
+func (demoCommand) Help() string { return "Example:\n\n  solrgate demo --solr-version 10.0.0" }
+
+const filmsSchema = `
+<fieldType name="film_vector" class="solr.DenseVectorField" vectorDimension="10" similarityFunction="cosine"/>
+<field name="film_vector" type="film_vector" stored="false"/>
+<field name="name" type="text_general" multiValued="false"/>
+<field name="directed_by" type="text_general"/>
+<field name="genre" type="strings"/>
+<field name="initial_release_date" type="pdate"/>
+<copyField source="name" dest="_text_"/>
+<copyField source="directed_by" dest="_text_"/>
+<copyField source="genre" dest="_text_"/>`
+
+const demoGuide = `
+The gateway is at %[1]s/solr, in front of %[2]s and %[3]s.
+
+A search that the gateway merges itself (see the X-Solrgate-Plan header):
+  curl -i '%[1]s/solr/films/select?q=name:batman&fl=name,directed_by,score'
+Sorted, with what each shard gave:
+  curl '%[1]s/solr/films/select?q=genre:Thriller&sort=initial_release_date+desc&rows=3&shards.info=true'
+A JSON request:
+  curl %[1]s/solr/films/query -d '{"query":"spielberg","filter":"genre:Drama","fields":"name"}'
+One that it hands to Solr:
+  curl -i '%[1]s/solr/films/select?q=*:*&rows=0&facet=true&facet.field=genre&facet.limit=5'
+Its health and metrics:
+  curl %[1]s/health
+  curl -s http://%[4]s/metrics | grep ^solrgate_
+
+Solr's admin UI works through it too: %[1]s/solr/
+Ctrl-C stops everything.
+`
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	err := c.run(ctx)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil // Ctrl-C while starting is no failure.
+	}
+	return err
+}
+
+func (c *demoCommand) run(ctx context.Context) (err error) {
+	// The user's variables are meant for a real cluster.
+	settings, err := config.Load(config.Flags{Listen: c.Listen, AdminListen: c.AdminListen}, func(string) string { return "" })
+	if err != nil {
+		return err
+	}
+	// A port in use should not take half a minute to show.
+	ports, err := listen(ctx, &settings)
+	if err != nil {
+		return err
+	}
+	defer ports.close()
+
+	fmt.Println("[1/3] Finding Solr")
+	distribution, err := localsolr.Find(ctx, c.solrOptions())
+	if err != nil {
+		return err
+	}
+	fmt.Printf("[2/3] Starting two nodes of Solr %s\n", distribution.Version)
+	solr, err := distribution.Start(ctx, localsolr.ClusterOptions{Nodes: 2})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		fmt.Println("\nStopping Solr")
+		err = errors.Join(err, solr.Stop())
+	}()
+	fmt.Println("[3/3] Loading Solr's sample films into 4 shards of 2 replicas")
+	if err := loadFilms(ctx, solr); err != nil {
+		return err
+	}
+
+	settings.Solr, settings.LogLevel = []string{solr.Nodes[0].URL, solr.Nodes[1].URL}, slog.LevelWarn
+	fmt.Printf(demoGuide, "http://"+dialable(ports.main.Addr().String()), settings.Solr[0], settings.Solr[1], dialable(ports.admin.Addr().String()))
+	return runGateway(ctx, &settings, ports)
+}
+
+func (c *demoCommand) solrOptions() localsolr.Options {
+	options := localsolr.OptionsFromEnv(os.Stdout)
+	if c.SolrDir != "" || c.SolrVersion != "" {
+		options.Dir, options.Version = c.SolrDir, c.SolrVersion
+	}
+	return options
+}
+
+func loadFilms(ctx context.Context, solr *localsolr.Cluster) error {
+	films, err := os.ReadFile(filepath.Join(solr.Dir, "example/films/films.json"))
+	if err != nil {
+		return err
+	}
+	if err := solr.UploadConfigset(ctx, "films", localsolr.Additions{Schema: filmsSchema}); err != nil {
+		return err
+	}
+	if err := solr.CreateCollection(ctx, "films", "films", "numShards=4&replicationFactor=2"); err != nil {
+		return err
+	}
+	return solr.Index(ctx, "films", json.RawMessage(films))
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/solrgate/solrgate/internal/admin"
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/proxy"
+	"github.com/solrgate/solrgate/router"
+)
+
+type listeners struct{ main, admin net.Listener }
+
+func listen(ctx context.Context, settings *config.Settings) (ports listeners, err error) {
+	var listener net.ListenConfig
+	if ports.main, err = listener.Listen(ctx, "tcp", settings.Listen); err != nil {
+		return ports, fmt.Errorf("%w (--listen sets another address)", err)
+	}
+	if ports.admin, err = listener.Listen(ctx, "tcp", settings.AdminListen); err != nil {
+		return ports, errors.Join(fmt.Errorf("%w (--admin-listen sets another address)", err), ports.main.Close())
+	}
+	return ports, nil
+}
+
+func (l listeners) close() {
+	// Their servers close them too.
+	_, _ = l.main.Close(), l.admin.Close()
+}
+
+// runGateway wires the packages together, and serves until ctx ends.
+func runGateway(ctx context.Context, settings *config.Settings, ports listeners) error {
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: settings.LogLevel}))
+	telemetry, err := admin.Start(ctx, version())
+	if err != nil {
+		return err
+	}
+	watcher, err := cluster.NewWatcher(clusterOptions(settings, log))
+	if err != nil {
+		return err
+	}
+	// Requests that are draining still need the topology. The process ends
+	// without waiting for a background call to a node that may be hanging.
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopBackground()
+	go watcher.Run(background)
+
+	routes, err := router.New(watcher, router.Options{
+		Region:       settings.Region,
+		SessionParam: settings.Session.Param,
+		Host:         settings.Locality.Host,
+		SysProps:     settings.Locality.SysProps,
+	})
+	if err != nil {
+		return err
+	}
+	gateway, err := proxy.New(routes, proxy.Options{
+		Timeout:           settings.Timeout,
+		SessionHeader:     settings.Session.Header,
+		SessionCookie:     settings.Session.Cookie,
+		HealthCollections: settings.Health.Collections,
+		DrainDelay:        settings.DrainDelay,
+		Log:               log,
+	})
+	if err != nil {
+		return err
+	}
+
+	adminServer := &http.Server{Handler: telemetry.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	adminEnded := make(chan error, 1)
+	go func() { adminEnded <- adminServer.Serve(ports.admin) }()
+
+	log.Info("serving", "listen", ports.main.Addr(), "admin", ports.admin.Addr(), "version", version())
+	err = errors.Join(gateway.Serve(ctx, ports.main), adminServer.Close())
+	if adminErr := <-adminEnded; !errors.Is(adminErr, http.ErrServerClosed) {
+		err = errors.Join(err, adminErr)
+	}
+	flushing, cancel := context.WithTimeout(background, 3*time.Second)
+	defer cancel()
+	if flushErr := telemetry.Stop(flushing); flushErr != nil {
+		log.Warn("some telemetry was not sent", "error", flushErr)
+	}
+	return err
+}
+
+func clusterOptions(settings *config.Settings, log *slog.Logger) cluster.Options {
+	options := cluster.Options{
+		Seeds:     settings.Solr,
+		ZooKeeper: settings.ZK,
+		Static:    settings.Static,
+		Rewrite:   settings.Rewrite,
+		SysProps:  slices.Collect(maps.Keys(settings.Locality.SysProps)),
+		Interval:  settings.RefreshInterval,
+		Log:       log,
+	}
+	if account := settings.Account; account.Username != "" {
+		options.Authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(account.Username+":"+account.Password))
+	}
+	return options
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/solrgate/solrgate/internal/config"
+)
+
+type healthCommand struct {
+	Listen     string   `placeholder:"HOST:PORT" help:"The gateway's address (default: the one that serve would use)."`
+	Collection []string `placeholder:"NAME" help:"Collections or aliases that must be whole."`
+	configFlag
+}
+
+func (healthCommand) Help() string { return "Example:\n\n  solrgate health --collection films" }
+
+func (c *healthCommand) Run(ctx context.Context) error {
+	settings, err := config.Load(config.Flags{File: c.Config, Listen: c.Listen}, os.Getenv)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	target := url.URL{Scheme: "http", Host: dialable(settings.Listen), Path: "/health", RawQuery: url.Values{"collection": c.Collection}.Encode()}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(os.Stdout, response.Body); err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the gateway is not healthy: %s", response.Status)
+	}
+	return nil
+}
+
+// dialable turns an address that listens everywhere into one on loopback.
+func dialable(address string) string {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return address
+}

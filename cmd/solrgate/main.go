@@ -1,0 +1,29 @@
+// Command solrgate is a stateless gateway in front of Apache Solr.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
+	Demo    demoCommand    `cmd:"" help:"Run the gateway in front of a local Solr with sample films."`
+	Health  healthCommand  `cmd:"" help:"Ask a running gateway for its health, and exit with 1 if it fails."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(&commands{},
+		kong.Name("solrgate"),
+		kong.Description("A stateless gateway in front of Apache Solr's shard nodes."),
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	command.FatalIfErrorf(command.Run())
+}

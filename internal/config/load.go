@@ -1,0 +1,121 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Flags are the settings that the command line can give. Empty means not given.
+type Flags struct {
+	File                string
+	Source              Source
+	Listen, AdminListen string
+}
+
+// Load gathers the settings. getenv is os.Getenv outside tests.
+func Load(flags Flags, getenv func(string) string) (Settings, error) {
+	s := Defaults()
+	if flags.File != "" {
+		if err := s.readFile(flags.File); err != nil {
+			return s, err
+		}
+	}
+
+	// A source replaces one from further down as a whole, so that --zk can be
+	// tried on a file that says solr.
+	fromFile := s.Source
+	s.Source = Source{}
+	for key, field := range fields("", reflect.ValueOf(&s).Elem()) {
+		if text := getenv(Variable(key)); text != "" {
+			if err := setFromText(field, text); err != nil {
+				return s, fmt.Errorf("%s: %w", Variable(key), err)
+			}
+		}
+	}
+	if s.count() == 0 {
+		s.Source = fromFile
+	}
+
+	if flags.Source.count() > 0 {
+		s.Source = flags.Source
+	}
+	if flags.Listen != "" {
+		s.Listen = flags.Listen
+	}
+	if flags.AdminListen != "" {
+		s.AdminListen = flags.AdminListen
+	}
+
+	if s.Account.Password == "" && s.Account.PasswordFile != "" {
+		password, err := os.ReadFile(s.Account.PasswordFile)
+		if err != nil {
+			return s, fmt.Errorf("account.password_file: %w", err)
+		}
+		s.Account.Password = strings.TrimRight(string(password), "\r\n")
+	}
+	return s, nil
+}
+
+func (s *Settings) readFile(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("settings: %w", err)
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithKnownFields())
+	if err == nil {
+		err = loader.Load(s)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// Variable returns the environment variable for a key such as health.collections.
+func Variable(key string) string {
+	return "SOLRGATE_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+}
+
+// fields yields each setting of a section by its dotted key.
+func fields(prefix string, section reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		for declared, field := range section.Fields() {
+			name, _, _ := strings.Cut(declared.Tag.Get("yaml"), ",")
+			key := strings.Trim(prefix+"."+name, ".")
+			if field.Kind() != reflect.Struct {
+				if !yield(key, field) {
+					return
+				}
+				continue
+			}
+			for key, field := range fields(key, field) {
+				if !yield(key, field) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// setFromText takes a string as it stands, a list with commas, and anything
+// else as YAML.
+func setFromText(field reflect.Value, text string) error {
+	switch target := field.Addr().Interface().(type) {
+	case *string:
+		*target = text
+	case *[]string:
+		*target = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+	default:
+		field.SetZero()
+		return yaml.Load([]byte(text), target)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package config reads the settings: a flag, else a SOLRGATE_* variable, else
+// the YAML file, else the default. Only cmd imports it.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+// Settings are all that can be set. docs/settings.md describes each.
+type Settings struct {
+	Source `yaml:",inline"`
+
+	Listen      string `yaml:"listen"`
+	AdminListen string `yaml:"admin_listen"`
+	Region      string `yaml:"region"`
+
+	Rewrite         map[string]string `yaml:"rewrite"`
+	RefreshInterval time.Duration     `yaml:"refresh_interval"`
+	Timeout         time.Duration     `yaml:"timeout"`
+	DrainDelay      time.Duration     `yaml:"drain_delay"`
+	LogLevel        slog.Level        `yaml:"log_level"`
+
+	Account struct {
+		Username     string `yaml:"username"`
+		Password     string `yaml:"password"`
+		PasswordFile string `yaml:"password_file"`
+	} `yaml:"account"`
+
+	Session struct {
+		Param  string `yaml:"param"`
+		Header string `yaml:"header"`
+		Cookie string `yaml:"cookie"`
+	} `yaml:"session"`
+
+	Locality struct {
+		Host     string            `yaml:"host"`
+		SysProps map[string]string `yaml:"sysprops"`
+	} `yaml:"locality"`
+
+	Health struct {
+		Collections []string `yaml:"collections"`
+	} `yaml:"health"`
+}
+
+// Source says where the topology comes from. Exactly one field is set.
+type Source struct {
+	Solr []string `yaml:"solr"`
+	ZK   string   `yaml:"zk"`
+	// Static lists core URLs by collection and shard.
+	Static map[string]map[string][]string `yaml:"static"`
+}
+
+func (s Source) count() (n int) {
+	for _, set := range []bool{len(s.Solr) > 0, s.ZK != "", len(s.Static) > 0} {
+		if set {
+			n++
+		}
+	}
+	return n
+}
+
+// Defaults returns the settings that apply when nothing is said.
+func Defaults() Settings {
+	s := Settings{
+		Listen:          "127.0.0.1:8980",
+		AdminListen:     "127.0.0.1:8981",
+		Region:          "local",
+		RefreshInterval: 500 * time.Millisecond,
+		Timeout:         2 * time.Minute,
+	}
+	s.Locality.Host, _ = os.Hostname() // Without one, no replica is local.
+	return s
+}
+
+// Validate checks that the settings are enough to serve with.
+func (s *Settings) Validate() error {
+	var problems []error
+	switch s.count() {
+	case 0:
+		problems = append(problems, errors.New("say where Solr is: --solr URL, --zk HOSTS, or --config FILE"))
+	case 1:
+	default:
+		problems = append(problems, errors.New("set only one of solr, zk and static"))
+	}
+	for _, address := range s.Solr {
+		problems = append(problems, checkURL("solr", address, 1, "http://127.0.0.1:8983/solr"))
+	}
+	for collection, shards := range s.Static {
+		if len(shards) == 0 {
+			problems = append(problems, fmt.Errorf("static.%s has no shards", collection))
+		}
+		for shard, cores := range shards {
+			key := "static." + collection + "." + shard
+			if len(cores) == 0 {
+				problems = append(problems, fmt.Errorf("%s has no cores", key))
+			}
+			for _, address := range cores {
+				problems = append(problems, checkURL(key, address, 2, "http://127.0.0.1:8983/solr/books1"))
+			}
+		}
+	}
+	for from, to := range s.Rewrite {
+		if to == "" || strings.Contains(from+to, "/") {
+			problems = append(problems, fmt.Errorf("rewrite: %q to %q: both must be HOST:PORT, or both HOST", from, to))
+		}
+	}
+	if s.RefreshInterval <= 0 || s.Timeout <= 0 {
+		problems = append(problems, errors.New("refresh_interval and timeout must be above zero"))
+	}
+	if s.Account.Username == "" && s.Account.Password != "" {
+		problems = append(problems, errors.New("account has a password but no username"))
+	}
+	return errors.Join(problems...)
+}
+
+// checkURL wants an HTTP URL whose path has at least so many segments. Its
+// errors leave out what may be a password.
+func checkURL(key, address string, segments int, example string) error {
+	if strings.Contains(address, "@") {
+		return fmt.Errorf("%s: put credentials in account.username and account.password, not in the URL", key)
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" ||
+		strings.ContainsAny(address, "?#") || strings.Count(strings.TrimSuffix(parsed.Path, "/"), "/") < segments {
+		return fmt.Errorf("%s: %q is not a URL like %s", key, address, example)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/solrgate/solrgate/internal/solr"
+)
+
+func (g *Gateway) newHTTP1Server() *fasthttp.Server {
+	return &fasthttp.Server{
+		Handler:                      g.serveHTTP1,
+		ErrorHandler:                 rejectHTTP1,
+		Logger:                       slog.NewLogLogger(g.options.Log.Handler(), slog.LevelDebug),
+		ReadBufferSize:               maxHeaderBytes,
+		WriteBufferSize:              16 << 10,
+		ReadTimeout:                  idleTimeout,
+		WriteTimeout:                 5 * idleTimeout,
+		IdleTimeout:                  idleTimeout,
+		StreamRequestBody:            true,
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		NoDefaultContentType:         true,
+		SecureErrorLogMessage:        true,
+		CloseOnShutdown:              true,
+	}
+}
+
+func (g *Gateway) serveHTTP1(ctx *fasthttp.RequestCtx) {
+	r := &request{
+		method:   string(ctx.Method()),
+		path:     string(ctx.URI().PathOriginal()),
+		query:    string(ctx.URI().QueryString()),
+		header:   http1Headers{&ctx.Request.Header},
+		received: time.Now(),
+	}
+	// fasthttp gives -1 for a chunked body, and -2 for none.
+	if length := ctx.Request.Header.ContentLength(); length > 0 || length == -1 {
+		r.length = int64(length)
+		r.body = &incomingBody{ctx.RequestBodyStream(), r.length, ctx.SetReadDeadline}
+	}
+	// fasthttp's own context ends at shutdown, and never when a client leaves.
+	writeHTTP1(ctx, g.handle(context.Background(), r))
+}
+
+func writeHTTP1(ctx *fasthttp.RequestCtx, answer *reply) {
+	if answer.stream != nil && answer.length < 0 && !ctx.Request.Header.IsHTTP11() && !ctx.IsHead() {
+		// fasthttp would send chunks, which HTTP/1.0 does not have.
+		ctx.HijackSetNoResponse(true)
+		ctx.Hijack(func(conn net.Conn) { writeUntilClose(conn, answer) })
+		return
+	}
+	ctx.SetStatusCode(answer.status)
+	for name, values := range answer.header {
+		for _, value := range values {
+			ctx.Response.Header.Add(name, value)
+		}
+	}
+	if answer.stream == nil {
+		ctx.Response.SetBodyRaw(answer.body)
+		return
+	}
+	ctx.SetBodyStream(outgoingBody{answer.stream, ctx.SetWriteDeadline}, int(answer.length))
+}
+
+func writeUntilClose(conn net.Conn, answer *reply) {
+	response := http.Response{
+		StatusCode: answer.status, ProtoMajor: 1, Header: answer.header, Close: true,
+		Body: outgoingBody{answer.stream, conn.SetWriteDeadline}, ContentLength: -1,
+	}
+	buffered := bufio.NewWriter(conn)
+	if response.Write(buffered) == nil {
+		_ = buffered.Flush()
+	}
+	_ = answer.stream.Close()
+}
+
+// rejectHTTP1 answers what is not HTTP enough to reach the handler.
+func rejectHTTP1(ctx *fasthttp.RequestCtx, err error) {
+	failure := solr.Errorf(http.StatusBadRequest, "cannot parse the HTTP request")
+	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLarge {
+		failure = solr.Errorf(http.StatusRequestHeaderFieldsTooLarge,
+			"the URL and headers are limited to %d KiB: send long parameters by POST", maxHeaderBytes>>10)
+	}
+	writeHTTP1(ctx, errorReply(nil, failure))
+}
+
+// http1Headers copies what it hands out, since fasthttp recycles its bytes.
+type http1Headers struct{ header *fasthttp.RequestHeader }
+
+func (h http1Headers) Get(name string) string { return string(h.header.Peek(name)) }
+
+func (h http1Headers) Clone() http.Header {
+	clone := make(http.Header, h.header.Len())
+	for name, value := range h.header.All() {
+		clone.Add(string(name), string(value))
+	}
+	return clone
+}

@@ -1,0 +1,131 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// idleTimeout ends a connection on which nothing moves. It is Solr's own.
+	idleTimeout = 2 * time.Minute
+	// maxHeaderBytes bounds a request's URL and headers. Solr's default is 8 KiB.
+	maxHeaderBytes = 64 << 10
+	// shutdownTimeout is how long requests under way get to finish.
+	shutdownTimeout = 25 * time.Second
+)
+
+// Serve answers HTTP/1.0, HTTP/1.1 and cleartext HTTP/2 on one listener. When
+// ctx ends it drains, closes the listener and returns.
+func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
+	http1, http2 := g.newHTTP1Server(), g.newHTTP2Server()
+	forHTTP1, forHTTP2 := newConnQueue(listener.Addr()), newConnQueue(listener.Addr())
+	accepting, stopAccepting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopAccepting()
+
+	var running sync.WaitGroup
+	// A connQueue fails only by being closed, which is how these two end.
+	running.Go(func() { _ = http1.Serve(forHTTP1) })
+	running.Go(func() { _ = http2.Serve(forHTTP2) })
+	running.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			}
+			if err != nil { // Most likely out of file descriptors, which passes.
+				g.options.Log.Warn("cannot accept a connection", "error", err)
+				time.Sleep(100 * time.Millisecond)
+				continue
+			}
+			running.Go(func() { sortByProtocol(accepting, conn, forHTTP1, forHTTP2) })
+		}
+	})
+
+	<-ctx.Done()
+	g.draining.Store(true)
+	time.Sleep(g.options.DrainDelay)
+	closeErr := listener.Close()
+	stopAccepting()
+
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+	defer cancel()
+	var http2Err error
+	running.Go(func() { http2Err = http2.Shutdown(finishing) })
+	http1Err := http1.ShutdownWithContext(finishing)
+	_ = forHTTP1.Close() // In case its server had not begun to listen.
+	running.Wait()
+	return errors.Join(closeErr, http1Err, http2Err)
+}
+
+// sortByProtocol reads how a connection starts. SolrJ opens with HTTP/2 and
+// has no fallback, and fasthttp cannot speak it.
+func sortByProtocol(ctx context.Context, conn net.Conn, http1, http2 *connQueue) {
+	const http2Start = "PRI "
+	start := make([]byte, len(http2Start))
+	_ = conn.SetReadDeadline(time.Now().Add(idleTimeout))
+	keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if _, err := io.ReadFull(conn, start); !keep() || err != nil {
+		_ = conn.Close()
+		return
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	queue := http1
+	if string(start) == http2Start {
+		queue = http2
+	}
+	queue.put(&rewoundConn{Conn: conn, start: strings.NewReader(string(start))})
+}
+
+// rewoundConn gives back the bytes that were read to learn its protocol.
+type rewoundConn struct {
+	net.Conn
+	start *strings.Reader
+}
+
+func (c *rewoundConn) Read(p []byte) (int, error) {
+	if c.start.Len() > 0 {
+		return c.start.Read(p)
+	}
+	return c.Conn.Read(p)
+}
+
+// connQueue is a net.Listener for connections that were accepted elsewhere.
+type connQueue struct {
+	address net.Addr
+	conns   chan net.Conn
+	closed  chan struct{}
+	closing sync.Once
+}
+
+func newConnQueue(address net.Addr) *connQueue {
+	return &connQueue{address: address, conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+func (q *connQueue) put(conn net.Conn) {
+	select {
+	case q.conns <- conn:
+	case <-q.closed:
+		_ = conn.Close()
+	}
+}
+
+func (q *connQueue) Accept() (net.Conn, error) {
+	select {
+	case conn := <-q.conns:
+		return conn, nil
+	case <-q.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (q *connQueue) Close() error {
+	q.closing.Do(func() { close(q.closed) })
+	return nil
+}
+
+func (q *connQueue) Addr() net.Addr { return q.address }
