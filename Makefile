@@ -1,0 +1,27 @@
+# SOLRGATE_SOLR_VERSION=10.0.0 runs test and bench on another Solr.
+FUZZTIME ?= 30s
+LINT = go tool -modfile=tools/go.mod golangci-lint
+
+.PHONY: build test lint fuzz bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/solrgate ./cmd/solrgate
+
+# The tests in e2e/ run a binary that Go's test cache knows nothing of.
+test:
+	go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+
+lint:
+	$(LINT) run ./...
+	go vet ./...
+
+fuzz:
+	@set -e; for dir in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
+		for target in $$(go test -list '^Fuzz' $$dir | grep '^Fuzz'); do \
+			echo "$$dir $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$dir; \
+		done; \
+	done
+
+bench:
+	go run ./loadtest $(BENCHFLAGS)

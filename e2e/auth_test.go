@@ -1,0 +1,104 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/solrgate/solrgate/internal/localsolr"
+)
+
+func as(user string) []string {
+	return []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+user+"-password"))}
+}
+
+// securityJSON gives each user a role of the same name. The gateway's account
+// has the permissions that the docs list, and "mapper" only the first.
+func securityJSON(t *testing.T) []byte {
+	credentials, roles := doc{}, doc{}
+	for _, user := range []string{"admin", "gateway", "mapper", "reader"} {
+		const salt = "salt"
+		once := sha256.Sum256([]byte(salt + user + "-password"))
+		twice := sha256.Sum256(once[:])
+		credentials[user] = base64.StdEncoding.EncodeToString(twice[:]) + " " + base64.StdEncoding.EncodeToString([]byte(salt))
+		roles[user] = user
+	}
+	text, err := json.Marshal(doc{
+		"authentication": doc{"class": "solr.BasicAuthPlugin", "blockUnknown": true, "credentials": credentials},
+		"authorization": doc{"class": "solr.RuleBasedAuthorizationPlugin", "user-role": roles, "permissions": []doc{
+			{"name": "collection-admin-read", "role": []string{"admin", "gateway", "mapper"}},
+			{"name": "core-admin-read", "role": []string{"admin", "gateway"}},
+			{"name": "config-read", "role": []string{"admin", "gateway"}},
+			{"name": "schema-read", "role": []string{"admin", "gateway"}},
+			{"name": "read", "collection": "open", "role": []string{"admin", "reader"}},
+			{"name": "all", "role": "admin"},
+		}},
+	})
+	must(t, err)
+	return text
+}
+
+func TestSecuredSolr(t *testing.T) {
+	own := startOwnSolr(t, false)
+	node := own.Nodes[0]
+	must(t, own.UploadConfigset(t.Context(), "plain", localsolr.Additions{}))
+	for _, name := range []string{"open", "secret"} {
+		must(t, own.CreateCollection(t.Context(), name, "plain", "numShards=2"))
+		must(t, own.Index(t.Context(), name, numbered(1, 3)))
+	}
+	_, err := connectZooKeeper(t, own.ZooKeeper).Set("/security.json", securityJSON(t), -1)
+	must(t, err)
+	const query = "/select?q=*:*&sort=id asc&echoParams=all&distrib.singlePass=false"
+	eventually(t, "Solr enforces the rules", func() bool {
+		return get(t, node.URL+"/secret"+query, as("reader")...).status == http.StatusForbidden
+	})
+	account := func(user string) string {
+		return fmt.Sprintf("solr: [%s]\naccount: {username: %s, password: %[2]s-password}\n", node.URL, user)
+	}
+
+	t.Run("each caller gets what Solr would give that caller", func(t *testing.T) {
+		gateway := serve(t, account("gateway"))
+		solr := gateway.URL + "/solr"
+		get(t, solr+"/open"+query, as("reader")...).exact().lists("1 2 3")
+		get(t, solr+"/secret"+query, as("admin")...).exact().lists("1 2 3")
+		get(t, solr+"/open"+query+"&facet=true", as("reader")...).delegated("facet").lists("1 2 3")
+
+		for _, path := range []string{
+			"/open" + query, "/secret" + query, "/open" + query + "&collection=secret", "/open,secret" + query + "&shards.tolerant=true",
+			"/open/config", "/open/update?commit=true", "/admin/collections?action=CLUSTERSTATUS",
+		} {
+			for _, caller := range [][]string{nil, as("nobody"), as("reader")} {
+				got, want := get(t, solr+path, caller...), get(t, node.URL+path, caller...)
+				if strings.HasPrefix(path, "/open,secret") && want.status == http.StatusOK {
+					continue // Solr checks one of the collections; the gateway's shard requests, each.
+				}
+				if got.status != want.status || got.header.Get("WWW-Authenticate") != want.header.Get("WWW-Authenticate") {
+					t.Errorf("%s as %v: %d %v, and from Solr %d %v", path, caller, got.status, got.header, want.status, want.header)
+				}
+			}
+		}
+		// This error is the gateway's own, and no shard has seen the caller.
+		get(t, solr+"/secret"+query+"&shards=none").is(http.StatusServiceUnavailable).has("responseHeader.params.df", "null")
+		if strings.Contains(gateway.Output(), "cannot read") {
+			t.Errorf("the listed permissions are not enough:\n%s", gateway.Output())
+		}
+	})
+
+	for name, test := range map[string]struct{ settings, reason string }{
+		"without leave to read the config, searches are delegated": {account("mapper"), "config-unreadable"},
+		"without an account, everything is":                        {"solr: [" + node.URL + "]", "unknown-collection"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			gateway := serve(t, test.settings)
+			get(t, gateway.URL+"/solr/open"+query, as("reader")...).delegated(test.reason).lists("1 2 3")
+			get(t, gateway.URL+"/solr/open"+query).is(http.StatusUnauthorized)
+			if log := gateway.Output(); !strings.Contains(log, "HTTP 40") || strings.Contains(log, "-password") {
+				t.Errorf("the log should give the cause and no password:\n%s", log)
+			}
+		})
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/localsolr"
+)
+
+const collection = "wordnet"
+
+// synset is one entry of Princeton University's WordNet, as it is indexed.
+type synset struct {
+	// ID starts with the category, so that a category stays on one shard.
+	ID       string `json:"id"`
+	Category string `json:"category"`
+	Words    string `json:"words"`
+	Gloss    string `json:"gloss"`
+	Pointers int    `json:"pointers"`
+}
+
+const corpusSchema = `
+<field name="category" type="string"/>
+<field name="words" type="text_general" multiValued="false"/>
+<field name="gloss" type="text_general" multiValued="false"/>
+<field name="pointers" type="pint"/>`
+
+func readWordNet(dir string) ([]synset, error) {
+	var all []synset
+	for _, part := range []string{"noun", "verb", "adj", "adv"} {
+		text, err := os.ReadFile(filepath.Join(dir, "data."+part))
+		if err != nil {
+			return nil, fmt.Errorf("%w\nThe benchmark needs WordNet 3.0: install Debian's wordnet-base, or name its dict folder with -wordnet", err)
+		}
+		for line := range strings.Lines(string(text)) {
+			if strings.HasPrefix(line, " ") { // The licence.
+				continue
+			}
+			entry, err := parseSynset(part, line)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, entry)
+		}
+	}
+	return all, nil
+}
+
+// parseSynset reads "OFFSET CATEGORY TYPE WORDCOUNT (WORD ID)... POINTERCOUNT ... | GLOSS".
+func parseSynset(part, line string) (synset, error) {
+	head, gloss, _ := strings.Cut(line, "|")
+	fields := strings.Fields(head)
+	var count uint64
+	if len(fields) > 3 {
+		count, _ = strconv.ParseUint(fields[3], 16, 8)
+	}
+	end := 4 + 2*int(count)
+	if count == 0 || len(fields) <= end {
+		return synset{}, fmt.Errorf("data.%s: not a WordNet entry: %.60q", part, line)
+	}
+	var words []string
+	for pair := range slices.Chunk(fields[4:end], 2) {
+		words = append(words, strings.ReplaceAll(pair[0], "_", " "))
+	}
+	pointers, err := strconv.Atoi(fields[end])
+	return synset{
+		ID:       fields[1] + "!" + part + fields[0],
+		Category: fields[1],
+		Words:    strings.Join(words, ", "),
+		Gloss:    strings.TrimSpace(gloss),
+		Pointers: pointers,
+	}, err
+}
+
+func load(ctx context.Context, solr *localsolr.Cluster, corpus []synset, shards int) error {
+	if err := solr.UploadConfigset(ctx, collection, localsolr.Additions{Schema: corpusSchema}); err != nil {
+		return err
+	}
+	if err := solr.CreateCollection(ctx, collection, collection, "numShards="+strconv.Itoa(shards)); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(corpus, 40000) {
+		if err := solr.Index(ctx, collection, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
