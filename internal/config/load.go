@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding"
 	"errors"
 	"fmt"
 	"io"
@@ -73,6 +74,9 @@ func (s *Settings) readFile(path string) error {
 	if err == nil {
 		err = loader.Load(s)
 	}
+	if err == nil && !errors.Is(loader.Load(new(any)), io.EOF) {
+		err = errors.New("the settings must be one YAML document")
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -111,8 +115,8 @@ func setFromText(field reflect.Value, text string) error {
 	switch target := field.Addr().Interface().(type) {
 	case *string:
 		*target = text
-	case *[]string:
-		*target = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+	case encoding.TextUnmarshaler:
+		return target.UnmarshalText([]byte(text))
 	default:
 		field.SetZero()
 		return yaml.Load([]byte(text), target)

@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // Settings are all that can be set. docs/settings.md describes each.
@@ -44,14 +46,14 @@ type Settings struct {
 	} `yaml:"locality"`
 
 	Health struct {
-		Collections []string `yaml:"collections"`
+		Collections List `yaml:"collections"`
 	} `yaml:"health"`
 }
 
 // Source says where the topology comes from. Exactly one field is set.
 type Source struct {
-	Solr []string `yaml:"solr"`
-	ZK   string   `yaml:"zk"`
+	Solr List   `yaml:"solr"`
+	ZK   string `yaml:"zk"`
 	// Static lists core URLs by collection and shard.
 	Static map[string]map[string][]string `yaml:"static"`
 }
@@ -63,6 +65,23 @@ func (s Source) count() (n int) {
 		}
 	}
 	return n
+}
+
+// List is a YAML sequence, or items separated by commas as on the command line.
+type List []string
+
+// UnmarshalText reads the form with commas.
+func (l *List) UnmarshalText(text []byte) error {
+	*l = strings.FieldsFunc(string(text), func(r rune) bool { return r == ',' || r == ' ' })
+	return nil
+}
+
+// UnmarshalYAML reads either form.
+func (l *List) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		return l.UnmarshalText([]byte(node.Value))
+	}
+	return node.Decode((*[]string)(l))
 }
 
 // Defaults returns the settings that apply when nothing is said.

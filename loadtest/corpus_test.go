@@ -1,0 +1,27 @@
+package main
+
+import "testing"
+
+func TestParseSynset(t *testing.T) {
+	got, err := parseSynset("noun", "00000042 05 n 02 reef_fish 0 wrasse 1 003 @ 00000007 n 0000 | a fish of warm seas  \n")
+	want := synset{ID: "05!noun00000042", Category: "05", Words: "reef fish, wrasse", Gloss: "a fish of warm seas", Pointers: 3}
+	if err != nil || got != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for _, bad := range []string{"", "00000042 05 n 02 reef_fish 0 | cut short"} {
+		if _, err := parseSynset("noun", bad); err == nil {
+			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+func TestNoQueryRepeats(t *testing.T) {
+	source := newQueries([]synset{{Gloss: "coral reef with kelp, coral and sand"}})
+	seen := map[string]bool{}
+	for range 10 { // Every pair of the five words.
+		seen[source.next(workload{})] = true
+	}
+	if len(seen) != 10 {
+		t.Errorf("%d distinct queries of 10", len(seen))
+	}
+}
