@@ -50,7 +50,10 @@ func TestSecuredSolr(t *testing.T) {
 		must(t, own.CreateCollection(t.Context(), name, "plain", "numShards=2"))
 		must(t, own.Index(t.Context(), name, numbered(1, 3)))
 	}
-	_, err := connectZooKeeper(t, own.ZooKeeper).Set("/security.json", securityJSON(t), -1)
+	must(t, own.CreateCollection(t.Context(), "holed", "plain", "router.name=implicit&shards=s1,s2&createNodeSet=EMPTY"))
+	_, err := node.Call(t.Context(), "/admin/collections?action=ADDREPLICA&waitForFinalState=true&collection=holed&shard=s1", nil)
+	must(t, err)
+	_, err = connectZooKeeper(t, own.ZooKeeper).Set("/security.json", securityJSON(t), -1)
 	must(t, err)
 	const query = "/select?q=*:*&sort=id asc&echoParams=all&distrib.singlePass=false"
 	eventually(t, "Solr enforces the rules", func() bool {
@@ -81,8 +84,17 @@ func TestSecuredSolr(t *testing.T) {
 				}
 			}
 		}
-		// This error is the gateway's own, and no shard has seen the caller.
-		get(t, solr+"/secret"+query+"&shards=none").is(http.StatusServiceUnavailable).has("responseHeader.params.df", "null")
+		// These errors are the gateway's own, and no shard has seen the caller.
+		// The config's df is _text_.
+		for _, path := range []string{
+			"/holed" + query + "&json.wrf=${df}", "/secret" + query + "&shards=${df}", "/secret" + query + "&shards=${a}&a=${df}${b}&b=/x",
+			"/secret/select?json.wrf=${df}&q=${q}${df}", "/open/select?x=${y}&y=${y}&useParams=${df}",
+		} {
+			if got := get(t, solr+path); got.status == http.StatusOK || strings.Contains(got.body, "_text_") {
+				t.Errorf("%s shows the config to a stranger: %d %s", path, got.status, got.body)
+			}
+		}
+		get(t, node.URL+"/admin/info/properties?name=zone", as("gateway")...).is(http.StatusOK)
 		if strings.Contains(gateway.Output(), "cannot read") {
 			t.Errorf("the listed permissions are not enough:\n%s", gateway.Output())
 		}

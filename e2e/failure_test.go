@@ -82,19 +82,35 @@ func TestAMissingShardIsAnErrorUnlessTolerated(t *testing.T) {
 				return failing
 			})
 			t.Run(name, func(t *testing.T) {
-				get(t, path).is(http.StatusServiceUnavailable).says("no servers hosting shard: s2").has("response", "null")
+				for _, whole := range []string{path, path + "&shards.tolerant=true&shards=s2"} {
+					if name == "500" { // Its text is in HTML, so Solr is asked to repeat it.
+						get(t, whole).delegated("shard-refused")
+					} else {
+						get(t, whole).is(http.StatusServiceUnavailable).says("no servers hosting shard: s2").has("response", "null")
+					}
+				}
 				partial := get(t, path+"&shards.tolerant=true&shards.info=true").native().
 					lists("2 1").has("response.numFound", "2").has("responseHeader.partialResults", "true")
 				if failures := partial.shardsInfo("error"); len(failures) != 1 || partial.header.Get("X-Solrgate-Inexact") != "counts" {
 					t.Errorf("shards.info lists the errors %q, and the headers are %v", failures, partial.header)
 				}
-				get(t, path+"&shards.tolerant=true&shards=s2").is(http.StatusServiceUnavailable)
 			})
 		}
 	}
 	if !strings.Contains(gateway.Output(), "shard s2") {
 		t.Errorf("the log does not name the shard:\n%s", gateway.Output())
 	}
+}
+
+func TestErrorsThatOnlySomeShardsRaise(t *testing.T) {
+	create(t, "drifted", "numShards=1")
+	path := gate.URL + "/solr/things,drifted/select?q=size_enum:small"
+	get(t, path).is(http.StatusBadRequest).says("undefined field size_enum")
+	get(t, path+"&shards.tolerant=true").delegated("shard-refused")
+
+	// This function fails only once the reply is being written.
+	failing := "/things_one/select?q=*:*&fl=id,geohash(1,2)"
+	get(t, gate.URL+"/solr"+failing).is(get(t, cloud.Nodes[0].URL+failing).is(http.StatusInternalServerError).status)
 }
 
 func TestAShardWithoutAReplica(t *testing.T) {
@@ -137,6 +153,18 @@ func TestTimeLimits(t *testing.T) {
 	}
 	get(t, path).is(http.StatusGatewayTimeout).says("shard s2")
 	get(t, path+"&facet=true").delegated("facet").is(http.StatusGatewayTimeout)
+}
+
+func TestAConfigIsReadFromAnotherNodeIfOneHangs(t *testing.T) {
+	gateway, taps := tappedGateway(t, "timeout: 4s\n")
+	taps.intercept(func(call tapped) bool {
+		hangs := call.node == 0 && strings.Contains(call.URL.Path, "/config")
+		if hangs {
+			<-call.Context().Done()
+		}
+		return hangs
+	})
+	get(t, gateway.URL+"/solr/things/select?q=*:*").exact()
 }
 
 func TestAWriteIsNeverSentTwice(t *testing.T) {

@@ -151,6 +151,7 @@ func TestEverythingElseReachesSolr(t *testing.T) {
 		ask("POST", "/solr/written/update?commit=true", `{"delete":{"query":"*:*"}}`).is(http.StatusOK)
 		ask("GET", "/solr/admin/collections?action=LIST", "").says("written")
 		ask("GET", "/api/collections", "").says("written")
+		ask("GET", "/v2/collections", "").is(get(t, strings.TrimSuffix(cloud.Nodes[0].URL, "/solr")+"/v2/collections").status)
 		ask("GET", "/solr/", "").is(http.StatusOK).says("Solr Admin")
 		ask("GET", "/solr/js/angular/app.js", "").is(http.StatusOK)
 		ask("GET", "/solr/written/nothing", "").is(http.StatusNotFound)
@@ -246,5 +247,8 @@ func TestLimitsAreRefusedInSolrsShape(t *testing.T) {
 		bomb += fmt.Sprintf("&m%d=${m%d}${m%[2]d}${m%[2]d}", n, n+1)
 	}
 	get(t, gate.URL+"/solr/things/select?"+bomb).is(http.StatusBadRequest).says("macros expand to more than")
+	get(t, gate.URL+"/solr/things/select?useParams="+strings.Repeat("short,", 200)).delegated("useParams")
+	post(t, gate.URL+"/solr/things/select?q=*:*&rows=0", formType, "shards="+strings.Repeat("shard1,shard2,shard3,shard4,", 50000)).
+		exact().has("response.numFound", "430")
 	get(t, gate.URL+"/solr/things/select?q=${q}").is(http.StatusBadRequest).says("exceeded max nesting of 25")
 }

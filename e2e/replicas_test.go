@@ -116,9 +116,6 @@ func TestTheShardsParameter(t *testing.T) {
 		get(t, gateway.URL+"/solr/things/select?q=*:*&rows=0&shards=shard1,shard2,shard3,shard4,shard1,"+cores[1]).
 			exact().has("response.numFound", "430")
 	})
-	t.Run("an unknown name is a missing shard", func(t *testing.T) {
-		get(t, gateway.URL+"/solr"+path+"shard1,shard9").is(http.StatusServiceUnavailable).says("no active servers hosting shard: shard9")
-	})
 	t.Run("a pipe substitutes", func(t *testing.T) {
 		taps.intercept(func(call tapped) bool {
 			if call.isFor("shard1") {

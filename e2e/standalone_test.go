@@ -39,7 +39,7 @@ func TestAStaticListOfShards(t *testing.T) {
 	eachPass(t, func(t *testing.T, pass string) {
 		get(t, solr+"/books"+all+pass).exact().lists("1 2 3 4 5").has("responseHeader.zkConnected", "null")
 		get(t, solr+"/books"+all+"&shards=b"+pass).exact().lists("3 4 5")
-		get(t, solr+"/b1"+all+pass).exact().lists("3 4 5")
+		get(t, solr+"/b1"+all+"&collection=notes"+pass).exact().lists("3 4 5")
 		listed := "/a1" + all + "&fl=id,n_i&shards=" + node.URL + "/a1|" + node.URL + "/a2," + node.URL + "/b1" + pass
 		get(t, solr+listed).exact().equals(get(t, node.URL+listed))
 	})
@@ -48,6 +48,9 @@ func TestAStaticListOfShards(t *testing.T) {
 		get(t, solr+"/books"+all+"&facet=true&facet.query=*:*").delegated("facet").lists("1 2 3 4 5").has("facet_counts.facet_queries", `{"*:*":5}`)
 		post(t, solr+"/books"+all, "application/x-www-form-urlencoded", "facet=true&shards=a").delegated("facet").lists("1 2")
 		get(t, solr+"/books/get?ids=4").lists("4")
+		post(t, solr+"/books/get", formType, "ids=4").lists("4")
+		post(t, solr+"/books"+all, formType+"; charset=ISO-8859-1", "shards=a").is(http.StatusBadRequest).says("UTF-8")
+		get(t, solr+"/books"+all+"&shards=a,c").is(http.StatusBadRequest).says("a shard that does not exist")
 		get(t, solr+"/books/schema/uniquekey").has("uniqueKey", `"id"`)
 	})
 
@@ -57,7 +60,7 @@ func TestAStaticListOfShards(t *testing.T) {
 		}
 		get(t, node.URL+"/n1"+all).lists("0 1 2 3 4")
 		post(t, solr+"/books/update", "application/json", `[{"id":"9"}]`).is(http.StatusBadRequest).says("to each core itself")
-		post(t, solr+"/b1/update?commit=true", "application/json", `[{"id":"6"}]`).is(http.StatusOK)
+		post(t, solr+"/b1/update?commit=true&collection=notes", "application/json", `[{"id":"6"}]`).is(http.StatusOK)
 		get(t, solr+"/books"+all).exact().lists("1 2 3 4 5 6")
 	})
 

@@ -9,23 +9,24 @@ import (
 	"sync"
 	"time"
 
+	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/router"
 )
 
 // delegate lets a Solr node answer, and streams both ways.
-func (g *Gateway) delegate(ctx context.Context, c *call, reason string) *reply {
-	answer := g.forward(ctx, c)
-	answer.plan, answer.reason = "delegated", reason
-	answer.header.Set(headerPlan, "delegated: "+reason)
+func (g *Gateway) delegate(ctx context.Context, c *call, why search.Delegation) *reply {
+	answer := g.forward(ctx, c, why.Params)
+	answer.plan, answer.reason = "delegated", string(why.Reason)
+	answer.header.Set(headerPlan, "delegated: "+answer.reason)
 	if answer.status < http.StatusBadRequest && c.changesCluster() {
 		g.router.Changed(ctx)
 	}
 	return answer
 }
 
-func (g *Gateway) forward(ctx context.Context, c *call) *reply {
+func (g *Gateway) forward(ctx context.Context, c *call, routing solr.Params) *reply {
 	ctx, cancel := context.WithCancel(ctx)
 	body := &upload{source: c.body}
 	delegation := router.Delegation{
@@ -35,13 +36,13 @@ func (g *Gateway) forward(ctx context.Context, c *call) *reply {
 		Body:    body.open,
 		Name:    c.name,
 		Handler: c.handler,
-		Params:  c.params,
-		IsRead:  c.isRead(),
+		Params:  routing,
+		IsRead:  c.isRead,
 	}
-	if c.isSearch {
+	if c.isRead {
 		delegation.Exchange.Length = int64(len(c.buffered))
 		delegation.Body = func() io.ReadCloser { return io.NopCloser(strings.NewReader(c.buffered)) }
-		// Only searches have a deadline: an admin action may rightly take hours.
+		// Only reads have a deadline: an admin action may rightly take hours.
 		defer time.AfterFunc(time.Until(c.received.Add(g.options.Timeout)), cancel).Stop()
 	}
 
@@ -60,7 +61,7 @@ func (g *Gateway) forward(ctx context.Context, c *call) *reply {
 	switch {
 	case body.err != nil:
 		failure = solr.Errorf(http.StatusBadRequest, "cannot read the request's body: %v", body.err)
-	case ctx.Err() != nil && c.isSearch:
+	case ctx.Err() != nil && c.isRead:
 		failure = solr.Errorf(http.StatusGatewayTimeout, "no answer from Solr within %v", g.options.Timeout)
 	default:
 		errors.As(err, &failure)
@@ -68,12 +69,6 @@ func (g *Gateway) forward(ctx context.Context, c *call) *reply {
 	cancel()
 	g.options.Log.Warn("delegation failed", "path", c.path, "error", failure)
 	return errorReply(c.params, failure)
-}
-
-// isRead is the list of requests that may be sent twice. GET is not among
-// them: Solr takes commits and admin actions by GET.
-func (c *call) isRead() bool {
-	return c.isSearch || c.handler == "/get" && c.length == 0
 }
 
 // changesCluster picks the requests after which the topology or a config may
@@ -89,7 +84,7 @@ func (c *call) changesCluster() bool {
 		return false
 	}
 	return isBelow(c.handler, "/config") || isBelow(c.handler, "/schema") ||
-		isBelow(c.path, "/api") && !strings.Contains(c.path, "/update") && !strings.HasSuffix(c.path, "/select") && !strings.HasSuffix(c.path, "/query")
+		isV2(c.path) && !strings.Contains(c.path, "/update") && !strings.HasSuffix(c.path, "/select") && !strings.HasSuffix(c.path, "/query")
 }
 
 // endToEnd removes the headers that describe one connection and not the

@@ -60,7 +60,7 @@ func (g *Gateway) handle(ctx context.Context, r *request) (answer *reply) {
 		}
 	}()
 	switch {
-	case isBelow(r.path, transport.Prefix), isBelow(r.path, "/api"), r.path == "/":
+	case isBelow(r.path, transport.Prefix), isV2(r.path), r.path == "/":
 		ctx, span := g.telemetry.start(ctx, r)
 		answer = g.handleSolr(ctx, r)
 		g.telemetry.finish(ctx, span, r, answer)
@@ -75,6 +75,8 @@ func (g *Gateway) handle(ctx context.Context, r *request) (answer *reply) {
 	return errorReply(nil, solr.Errorf(http.StatusNotFound, "no such path: Solr is under %s/", transport.Prefix))
 }
 
+func isV2(path string) bool { return isBelow(path, "/api") || isBelow(path, "/v2") }
+
 func isBelow(path, root string) bool {
 	rest, found := strings.CutPrefix(path, root)
 	return found && (rest == "" || rest[0] == '/')
@@ -87,10 +89,12 @@ type call struct {
 	// name and handler are the parts of /solr/NAME/HANDLER. name is a list of
 	// collections, aliases or cores, and empty for a path that has none.
 	name, handler string
-	// params are those of the URL and, for a search, of the body.
+	// params are those of the URL and, for a read, of the body.
 	params solr.Params
-	// isSearch means that the whole body is in buffered.
-	isSearch bool
+	// isRead means that the request may be sent twice, and that its whole body
+	// is in buffered. GET does not mean that: Solr takes commits and admin
+	// actions by GET.
+	isRead   bool
 	buffered string
 }
 
@@ -98,11 +102,7 @@ func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
 	c := &call{request: r, params: solr.Params{}}
 	queryErr := c.params.ParseQuery(r.query)
 	c.name, c.handler = splitPath(r.path)
-	names := c.name
-	if names != "" && c.params.Has("collection") {
-		names = c.params.Get("collection")
-	}
-	c.view = g.router.View(ctx, names, router.Caller{Authorization: r.header.Get("Authorization"), Session: g.session(r)})
+	c.view = g.router.View(ctx, c.name, c.params, router.Caller{Authorization: r.header.Get("Authorization"), Session: g.session(r)})
 
 	answer := g.dispatch(ctx, c, queryErr)
 	answer.header.Set(headerRegion, c.view.Region)
@@ -113,8 +113,8 @@ func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
 }
 
 func (g *Gateway) dispatch(ctx context.Context, c *call, paramsErr error) *reply {
-	c.isSearch = !isBelow(c.handler, "/update") && isSearchMethod(c.method) && search.Handles(ctx, c.view, c.handler)
-	if c.isSearch {
+	c.isRead = isSearchMethod(c.method) && !isBelow(c.handler, "/update") && (c.handler == "/get" || search.Handles(ctx, c.view, c.handler))
+	if c.isRead {
 		if refusal := c.bufferBody(); refusal != nil {
 			return errorReply(c.params, refusal)
 		}
@@ -123,10 +123,10 @@ func (g *Gateway) dispatch(ctx context.Context, c *call, paramsErr error) *reply
 	switch refusal := c.view.CheckShards(c.params); {
 	case refusal != nil:
 		return errorReply(c.params, refusal)
-	case !c.isSearch:
-		return g.delegate(ctx, c, "handler")
+	case !c.isRead:
+		return g.delegate(ctx, c, search.Delegation{Reason: search.ReasonHandler, Params: c.params})
 	case paramsErr != nil:
-		return g.delegate(ctx, c, "unparsed")
+		return g.delegate(ctx, c, search.Delegation{Reason: search.ReasonUnparsed})
 	}
 	return g.search(ctx, c)
 }

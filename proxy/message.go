@@ -50,8 +50,10 @@ type reply struct {
 
 func bodyReply(status int, contentType string, body []byte) *reply {
 	return &reply{status: status, body: body, header: http.Header{
-		"Content-Type":           {contentType},
-		"X-Content-Type-Options": {"nosniff"},
+		"Content-Type": {contentType},
+		// Stored text must stay text in a browser, as Solr's own headers ensure.
+		"Content-Security-Policy": {"default-src 'none'; frame-ancestors 'self'"},
+		"X-Content-Type-Options":  {"nosniff"},
 	}}
 }
 

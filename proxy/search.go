@@ -19,8 +19,7 @@ func (g *Gateway) search(ctx context.Context, c *call) *reply {
 	answer, delegation := search.Search(searching, c.view, search.Request{Handler: c.handler, Params: c.params, Received: c.received})
 	cancel()
 	if delegation != nil {
-		c.params = delegation.Params
-		return g.delegate(ctx, c, delegation.Reason)
+		return g.delegate(ctx, c, *delegation)
 	}
 	if len(answer.Failures) > 0 {
 		g.options.Log.Warn("shards failed", "path", c.path, "status", answer.Status, "error", errors.Join(answer.Failures...))

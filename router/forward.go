@@ -28,7 +28,7 @@ type Delegation struct {
 	Body func() io.ReadCloser
 	// Name and Handler are the two parts of a path to a collection or core.
 	Name, Handler string
-	// Params are those that are known without reading a streamed body.
+	// Params leave out a streamed body's, and are nil if some could not be read.
 	Params solr.Params
 	// IsRead means that sending the request twice can do no harm.
 	IsRead bool

@@ -85,8 +85,9 @@ func (o *replicaOrder) setBase(spec string, params solr.Params) error {
 		o.session = rand.Uint64()
 	case base == "stable" && method == "dividend":
 		var err error
-		o.dividend, err = params.Int(param, -1)
-		return err
+		if o.dividend, err = params.Int(param, -1); err != nil {
+			return errors.New("shards.preference names a dividend that is not an integer")
+		}
 	case base == "stable" && (method == "hash" || method == ""):
 		if value := params.Get(cmp.Or(param, "q")); value != "" {
 			o.session = xxhash.Sum64String(value)

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 // Options describe the gateway's place among the nodes.
@@ -70,13 +71,18 @@ type View struct {
 	Collections []*cluster.Collection
 
 	router *Router
+	names  string
 	caller Caller
 }
 
-// View returns the view for a request to a comma-separated list of
-// collections, aliases or cores, which may be empty.
-func (r *Router) View(ctx context.Context, names string, caller Caller) *View {
+// View returns the view for a request whose path has a comma-separated list of
+// collections, aliases or cores, or has none. In SolrCloud the collection
+// parameter overrules that list.
+func (r *Router) View(ctx context.Context, names string, params solr.Params, caller Caller) *View {
 	current := r.watcher.Map()
+	if names != "" && params.Has("collection") && !current.Standalone {
+		names = params.Get("collection")
+	}
 	collections := current.Resolve(names)
 	if len(current.Nodes) == 0 || names != "" && collections == nil || slices.ContainsFunc(collections, (*cluster.Collection).IsSettling) {
 		// It may have been made a moment ago.
@@ -84,12 +90,16 @@ func (r *Router) View(ctx context.Context, names string, caller Caller) *View {
 		current = r.watcher.Map()
 		collections = current.Resolve(names)
 	}
-	return &View{Region: r.options.Region, Map: current, Collections: collections, router: r, caller: caller}
+	return &View{Region: r.options.Region, Map: current, Collections: collections, router: r, names: names, caller: caller}
 }
 
-// Redirect returns the view of the same caller for other collections.
-func (v *View) Redirect(ctx context.Context, names string) *View {
-	return v.router.View(ctx, names, v.caller)
+// With returns the view under parameters that have come to light since, from a
+// body or a config.
+func (v *View) With(ctx context.Context, params solr.Params) *View {
+	if !params.Has("collection") || params.Get("collection") == v.names {
+		return v
+	}
+	return v.router.View(ctx, v.names, params, v.caller)
 }
 
 // ErrUnknownCollection means that a view has no collections.

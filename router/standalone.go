@@ -1,6 +1,7 @@
 package router
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -20,23 +21,10 @@ func (v *View) standaloneStops(d Delegation) ([]stop, error) {
 	replicas := v.entryReplicas(d)
 	switch {
 	case d.IsRead:
-		distributed, _ := d.Params.Bool("distrib", isSharded || d.Params.Has("shards"))
-		if !distributed {
-			break
-		}
-		targets, err := v.Targets(d.Params)
-		if err != nil && d.Params.Has("shards") {
-			break // They are URLs on known nodes, which Solr can follow.
-		}
-		if err != nil {
+		var err error
+		if d.Exchange.Query, err = v.withShards(d, isSharded); err != nil {
 			return nil, solr.Errorf(http.StatusBadRequest, "%v", err)
 		}
-		list, listErr := shardsParam(targets)
-		if listErr != nil {
-			return nil, listErr
-		}
-		// Solr reads the first value of a parameter.
-		d.Exchange.Query = "shards=" + url.QueryEscape(list) + "&" + d.Exchange.Query
 	case !isSharded:
 		// Followers copy the leader, so a write to one of them would be lost.
 		replicas = slices.DeleteFunc(slices.Clone(shards[0].Replicas), func(r *cluster.Replica) bool {
@@ -60,13 +48,25 @@ func isSameOnEveryCore(handler string) bool {
 		func(prefix string) bool { return strings.HasPrefix(handler, prefix) })
 }
 
-func shardsParam(targets []Target) (string, *solr.Error) {
+// withShards returns a read's query string with the cores to search.
+func (v *View) withShards(d Delegation, isSharded bool) (string, error) {
+	if distributed, _ := d.Params.Bool("distrib", isSharded || d.Params.Has("shards")); !distributed {
+		return d.Exchange.Query, nil
+	}
+	if d.Params == nil {
+		return "", errors.New("the parameters must be well-formed UTF-8, for the gateway to tell which shards they mean")
+	}
+	targets, err := v.Targets(d.Params)
+	if errors.Is(err, errUnknownCore) {
+		return d.Exchange.Query, nil // It is on a known node, so Solr can follow it.
+	}
+	if err != nil {
+		return "", err
+	}
 	items := make([]string, len(targets))
 	for i, target := range targets {
-		if len(target.Replicas) == 0 {
-			return "", NoReplicaError(target)
-		}
 		items[i] = target.URLs("")
 	}
-	return strings.Join(items, ","), nil
+	// Solr reads the first value of a parameter.
+	return "shards=" + url.QueryEscape(strings.Join(items, ",")) + "&" + d.Exchange.Query, nil
 }

@@ -13,7 +13,7 @@ import (
 
 // Target is one shard of a request, with the replicas that may answer for it.
 type Target struct {
-	// Name is the shard's. Collection is nil if there is no such shard.
+	// Name and Collection are the shard's.
 	Name       string
 	Collection *cluster.Collection
 	// Replicas are in the order in which to try them, and empty if none is
@@ -65,14 +65,7 @@ func (v *View) Targets(params solr.Params) ([]Target, error) {
 }
 
 func compareTargets(a, b Target) int {
-	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.collectionName(), b.collectionName()))
-}
-
-func (t Target) collectionName() string {
-	if t.Collection == nil {
-		return ""
-	}
-	return t.Collection.Name
+	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Collection.Name, b.Collection.Name))
 }
 
 func (v *View) routedTargets(params solr.Params) ([]Target, error) {
@@ -101,61 +94,67 @@ func shardTarget(shard *cluster.Shard) Target {
 // gives a substitute for the URL before it.
 func (v *View) listedTargets(list string) ([]Target, error) {
 	var targets []Target
-	for _, item := range solr.SplitList(list, ',') {
-		if !strings.Contains(item, "/") {
-			targets = append(targets, v.namedTargets(item)...)
+	for _, item := range distinctItems(list, ',') {
+		if isURL(item) {
+			target, err := v.urlTarget(item)
+			if err != nil {
+				return nil, err
+			}
+			targets = append(targets, target)
 			continue
 		}
-		target := Target{Listed: item}
-		var first *cluster.Replica
-		for _, url := range solr.SplitList(item, '|') {
-			replica := v.Map.ReplicaAt(strings.TrimSpace(url))
-			if replica == nil {
-				return nil, errors.New("shards names a URL that is not a known core")
-			}
-			target.Replicas = append(target.Replicas, replica)
-			if first == nil || replica.URL < first.URL {
-				first = replica
+		// Solr looks only in the collection whose core the request happened to reach.
+		before := len(targets)
+		for _, collection := range v.Collections {
+			if shard := collection.Shard(item); shard != nil {
+				targets = append(targets, shardTarget(shard))
 			}
 		}
-		if first == nil {
-			return nil, errors.New("shards has an item with no URL")
+		if len(targets) == before {
+			return nil, errors.New("shards names a shard that does not exist")
 		}
-		target.Name, target.Collection = first.Shard.Name, first.Shard.Collection
-		targets = append(targets, target)
 	}
 	return targets, nil
 }
 
-// namedTargets finds a shard name in each collection of the view. Solr looks
-// only in the one whose core the request happened to reach.
-func (v *View) namedTargets(name string) []Target {
-	var targets []Target
-	for _, collection := range v.Collections {
-		if shard := collection.Shard(name); shard != nil {
-			targets = append(targets, shardTarget(shard))
+var errUnknownCore = errors.New("shards has a URL that is not a known core")
+
+func (v *View) urlTarget(item string) (Target, error) {
+	target := Target{Listed: item}
+	for _, url := range distinctItems(item, '|') {
+		replica := v.Map.ReplicaAt(strings.TrimSpace(url))
+		if replica == nil {
+			return Target{}, errUnknownCore
 		}
+		target.Replicas = append(target.Replicas, replica)
 	}
-	if targets == nil {
-		return []Target{{Name: name}}
-	}
-	return targets
+	// The same one, however the caller has shuffled them.
+	shard := slices.MinFunc(target.Replicas, func(a, b *cluster.Replica) int { return strings.Compare(a.URL, b.URL) }).Shard
+	target.Name, target.Collection = shard.Name, shard.Collection
+	return target, nil
 }
 
-// CheckShards refuses a caller's shards parameter that names a host outside
-// the cluster. It applies to delegated requests too, since Solr's own check
-// is often switched off.
+func isURL(item string) bool { return strings.Contains(item, "/") }
+
+func distinctItems(list string, separator byte) []string {
+	items := solr.SplitList(list, separator)
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// CheckShards refuses a shards parameter that names a host outside the
+// cluster. It applies to delegated requests too, since Solr's own check is
+// often switched off. The error does not repeat the value, into which a macro
+// may have put a part of the config.
 func (v *View) CheckShards(params solr.Params) *solr.Error {
+	isForeign := func(url string) bool {
+		return !v.Map.HasNodeOf(strings.TrimSpace(url)) && v.Map.ReplicaAt(strings.TrimSpace(url)) == nil
+	}
 	for _, list := range params["shards"] {
-		for _, item := range solr.SplitList(list, ',') {
-			if !strings.Contains(item, "/") {
-				continue
-			}
-			for _, url := range solr.SplitList(item, '|') {
-				if url = strings.TrimSpace(url); v.Map.ReplicaAt(url) == nil && !v.Map.HasNodeOf(url) {
-					return solr.Errorf(http.StatusForbidden,
-						"The 'shards' parameter value '%s' contained value(s) not allowed: URL %s is not on a known node of the cluster", list, url)
-				}
+		for _, item := range distinctItems(list, ',') {
+			if isURL(item) && slices.ContainsFunc(distinctItems(item, '|'), isForeign) {
+				return solr.Errorf(http.StatusForbidden,
+					"The 'shards' parameter contained value(s) not allowed: a URL is not on a known node of the cluster")
 			}
 		}
 	}
@@ -169,9 +168,4 @@ func (t Target) URLs(suffix string) string {
 		urls[i] = replica.URL + suffix
 	}
 	return strings.Join(urls, "|")
-}
-
-// NoReplicaError is Solr's error for a target without an active replica.
-func NoReplicaError(t Target) *solr.Error {
-	return solr.Errorf(http.StatusServiceUnavailable, "no active servers hosting shard: %s", t.Name)
 }

@@ -20,6 +20,9 @@ const (
 	// blindInterval is how often a config is read again when Solr will not say
 	// whether it has changed, or has refused to show it.
 	blindInterval = 5 * time.Second
+	// replicaPatience is how long a replica may be silent when another could be
+	// asked. A collection's first search is waiting meanwhile.
+	replicaPatience = 500 * time.Millisecond
 )
 
 var errNoReplica = errors.New("no active replica")
@@ -88,8 +91,13 @@ func (w *Watcher) checkConfigs(ctx context.Context, background *sync.WaitGroup) 
 func (w *Watcher) readConfig(ctx context.Context, collection *Collection, followed *followedConfig) {
 	last := followed.latest.Load()
 	next := &configReading{at: time.Now(), err: errNoReplica}
-	for _, replica := range configReplicas(collection) {
-		next.stamp, next.err = configStamp(ctx, replica)
+	replicas := configReplicas(collection)
+	for i, replica := range replicas {
+		patience := readTimeout
+		if i < len(replicas)-1 {
+			patience = replicaPatience
+		}
+		next.stamp, next.err = configStamp(ctx, replica, patience)
 		if next.err == nil && last != nil && last.err == nil && last.stamp == next.stamp {
 			return
 		}
@@ -135,7 +143,9 @@ func configReplicas(collection *Collection) []*Replica {
 
 // configStamp rests on two facts: a change to the config or the schema reloads
 // the core, and a change to params.json moves its version.
-func configStamp(ctx context.Context, replica *Replica) (string, error) {
+func configStamp(ctx context.Context, replica *Replica, patience time.Duration) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	started := replica.Node.coreStart(replica.Core)
 	if started == "" {
 		started = time.Now().Truncate(blindInterval).String()

@@ -107,12 +107,12 @@ func (w *Watcher) Hint() {
 }
 
 // Refresh waits for a map that was read after the call began. It gives up
-// after a short while, and does not wait for a source that is known to be down.
+// after a short while, and does not wait for a source that is static or down.
 func (w *Watcher) Refresh(ctx context.Context) {
 	wait := w.started
 	select {
 	case <-w.started:
-		if !w.Map().Connected {
+		if current := w.Map(); !current.Connected || current.Standalone {
 			return
 		}
 		w.mu.Lock()

@@ -102,14 +102,14 @@ func TestTheManualListsEverySetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var listed, real []string
+	var listed, declared []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\|").FindAllSubmatch(manual, -1) {
 		listed = append(listed, string(row[1]))
 	}
 	for key := range fields("", reflect.ValueOf(Defaults())) {
-		real = append(real, key)
+		declared = append(declared, key)
 	}
-	if !slices.Equal(listed, real) {
-		t.Errorf("the manual lists %v\nthe code has %v", listed, real)
+	if !slices.Equal(listed, declared) {
+		t.Errorf("the manual lists %v\nthe code has %v", listed, declared)
 	}
 }

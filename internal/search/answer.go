@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -15,13 +16,13 @@ import (
 const omitted = "omitted"
 
 func (p *plan) answer(shards []*shardResult, merged page) *Answer {
-	answer := &Answer{Status: http.StatusOK, Format: p.format, Plan: p.name()}
 	var flags solr.Object
+	var failures []error
 	for _, shard := range shards {
 		partial := shard.partial
 		if shard.err != nil {
 			partial = true
-			answer.Failures = append(answer.Failures, shard.err)
+			failures = append(failures, shard.err)
 		}
 		if partial != nil && flags.Get("partialResults") != omitted {
 			flags.Set("partialResults", partial)
@@ -30,6 +31,8 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 			flags.Set("partialResultsDetails", shard.partialDetails)
 		}
 	}
+	answer := p.newAnswer(http.StatusOK, flags, slices.ContainsFunc(shards, hasAnswered))
+	answer.Failures = failures
 	if p.merges() && p.usesScores() && merged.counts.NumFound > 0 && !p.scoresAreConstant() {
 		answer.Inexact = append(answer.Inexact, "scores")
 	}
@@ -37,7 +40,6 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 		answer.Inexact = append(answer.Inexact, "counts")
 	}
 
-	answer.Body = p.header(flags, 0, len(answer.Failures) < len(shards))
 	if flags.Get("partialResults") == omitted {
 		return answer
 	}
@@ -60,31 +62,58 @@ func (p *plan) scoresAreConstant() bool {
 }
 
 func (p *plan) errorAnswer(failure *solr.Error) *Answer {
-	if p.format.Name == "" {
-		p.format, _ = wire.FormatOf(p.bestParams())
-	}
 	// An error that Solr wrote shows that it let the caller in.
-	body := p.header(nil, failure.Status, failure.Section != nil)
-	body.Set("error", failure.Body())
-	answer := &Answer{Status: failure.Status, Body: body, Format: p.format, Plan: p.name()}
+	answer := p.newAnswer(failure.Status, nil, failure.Section != nil)
+	answer.Body.Set("error", failure.Body())
 	if failure.Status >= http.StatusInternalServerError {
 		answer.Failures = []error{failure}
 	}
 	return answer
 }
 
-func (p *plan) name() string {
+// newAnswer starts a reply. Until Solr has let the caller in, nothing of the
+// effective parameters may show in it: they reveal the config, and a macro can
+// copy any of them into any other.
+func (p *plan) newAnswer(status int, flags solr.Object, admitted bool) *Answer {
+	answer := &Answer{Status: status, Format: p.format, Plan: "two-phase"}
 	if p.singlePass {
-		return "single-pass"
+		answer.Plan = "single-pass"
 	}
-	return "two-phase"
+	if !admitted {
+		params := p.bestParams().Clone()
+		params["json.wrf"] = p.request.Params["json.wrf"]
+		answer.Format, _ = p.formatOf(params)
+	}
+	if !p.omitHeader {
+		answer.Body = append(make(solr.Object, 0, 3), solr.Entry{Name: "responseHeader", Value: p.header(status, flags, admitted)})
+	}
+	return answer
 }
 
-// header starts a reply. The effective parameters reveal the config, so only a
-// caller whom Solr has let in sees them.
-func (p *plan) header(flags solr.Object, status int, admitted bool) solr.Object {
-	if p.omitHeader {
-		return nil
+var standardWriters = map[string]string{
+	"JSONResponseWriter": "json", "JacksonJsonWriter": "json", "XMLResponseWriter": "xml",
+	"BinaryResponseWriter": "javabin", "JavaBinResponseWriter": "javabin",
+}
+
+// formatOf is wire.FormatOf under the writers that the config declares.
+func (p *plan) formatOf(params solr.Params) (format wire.Format, known bool) {
+	writer, declared := p.config.Writers[params.Get("wt")]
+	if !declared && params.Get("wt") == "" {
+		writer, declared = p.config.Writers["json"]
+	}
+	if declared {
+		params = params.Clone()
+		params.Set("wt", cmp.Or(standardWriters[writer.Class], "custom"))
+	}
+	if format, known = wire.FormatOf(params); known {
+		format.ContentType = cmp.Or(writer.ContentType, format.ContentType)
+	}
+	return format, known
+}
+
+func (p *plan) header(status int, flags solr.Object, admitted bool) solr.Object {
+	if status == http.StatusOK {
+		status = 0
 	}
 	header := make(solr.Object, 0, 6)
 	if !p.view.Map.Standalone {
@@ -99,7 +128,7 @@ func (p *plan) header(flags solr.Object, status int, admitted bool) solr.Object 
 	case p.echo == "all", p.echo == "explicit":
 		header.Set("params", p.request.Params.Object())
 	}
-	return append(make(solr.Object, 0, 3), solr.Entry{Name: "responseHeader", Value: header})
+	return header
 }
 
 // allParams adds, as Solr does, the collections that an alias stood for.

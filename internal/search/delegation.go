@@ -9,38 +9,39 @@ import (
 
 // Delegation says that Solr must answer a request itself.
 type Delegation struct {
-	// Reason comes from a fixed set of words, never from the request, so it is
-	// fit for a header and for a metric's label.
-	Reason string
+	Reason Reason
 	// Params are the effective parameters, as far as they were worked out.
 	Params solr.Params
 }
 
-// reason is a Delegation.Reason on its way up as an error. Besides these, the
-// name of a component or parameter that the gateway does not merge is one.
-type reason string
+// Reason says why a request is delegated. It comes from a fixed set of words,
+// never from the request, so it is fit for a header and for a metric's label.
+// Within this package it travels as an error.
+type Reason string
 
+// Besides these, the name of a parameter that the gateway does not act on is a
+// reason.
 const (
-	reasonUnknownCollection reason = "unknown-collection"
-	reasonConfigUnreadable  reason = "config-unreadable"
-	reasonHandler           reason = "handler"
-	reasonCustomComponent   reason = "custom-component"
-	reasonInvariants        reason = "invariants"
-	reasonCollectionsDiffer reason = "collections-differ"
-	reasonStatistics        reason = "global-statistics"
-	reasonNoUniqueKey       reason = "no-unique-key"
-	reasonShardRefused      reason = "shard-refused"
-	// reasonUnparsed covers every parameter that makes no sense to the gateway.
+	reasonUnknownCollection Reason = "unknown-collection"
+	reasonConfigUnreadable  Reason = "config-unreadable"
+	ReasonHandler           Reason = "handler"
+	reasonCustomComponent   Reason = "custom-component"
+	reasonInvariants        Reason = "invariants"
+	reasonCollectionsDiffer Reason = "collections-differ"
+	reasonStatistics        Reason = "global-statistics"
+	reasonNoUniqueKey       Reason = "no-unique-key"
+	reasonShardRefused      Reason = "shard-refused"
+	// ReasonUnparsed covers every parameter that makes no sense to the gateway.
 	// Solr then says what is wrong with it in its own words.
-	reasonUnparsed reason = "unparsed"
+	ReasonUnparsed Reason = "unparsed"
 )
 
-func (r reason) Error() string { return "delegated: " + string(r) }
+func (r Reason) Error() string { return "delegated: " + string(r) }
 
 func (p *plan) delegation(err error) *Delegation {
-	why := reasonUnparsed
+	why := ReasonUnparsed
 	errors.As(err, &why)
-	return &Delegation{Reason: string(why), Params: p.bestParams()}
+	return &Delegation{Reason: why, Params: p.bestParams()}
 }
 
 // componentSwitches lists, for each of Solr's components that the gateway
@@ -92,11 +93,11 @@ func checkFeatures(handler *cluster.Handler, params solr.Params) error {
 		}
 	}
 	if !hasQuery {
-		return reasonHandler
+		return ReasonHandler
 	}
 	for _, name := range delegatedWhenPresent {
 		if params.Has(name) {
-			return reason(name)
+			return Reason(name)
 		}
 	}
 	for _, name := range delegatedWhenTrue {
@@ -106,7 +107,7 @@ func checkFeatures(handler *cluster.Handler, params solr.Params) error {
 	}
 	for _, value := range params["debug"] {
 		if value != "false" && value != "off" && value != "" {
-			return reason("debug")
+			return Reason("debug")
 		}
 	}
 	return nil
@@ -115,7 +116,7 @@ func checkFeatures(handler *cluster.Handler, params solr.Params) error {
 func checkOff(params solr.Params, name string, absent bool) error {
 	on, err := params.Bool(name, absent)
 	if on {
-		return reason(name)
+		return Reason(name)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +57,8 @@ func parseFieldList(params solr.Params, schema *cluster.Schema, format string) (
 	return f, nil
 }
 
+var numberThenName = regexp.MustCompile(`^[-+.0-9]+[\pL_]`)
+
 // readItem reads [KEY:] followed by a field, glob, function or transformer.
 func (f *fieldList) readItem(s *solr.Scanner, params solr.Params, format string) error {
 	start := s.Pos
@@ -78,15 +81,18 @@ func (f *fieldList) readItem(s *solr.Scanner, params solr.Params, format string)
 		key = local.Get("key")
 	}
 	isName := func(r rune) bool { return solr.IsNameChar(r) && r != '$' || strings.ContainsRune(".-*?", r) }
-	f.plain = f.plain && strings.TrimFunc(item, isName) == ""
+	isPlain := strings.TrimFunc(item, isName) == ""
+	f.plain = f.plain && isPlain
 	f.onlyKeys = f.onlyKeys && (item == f.schema.UniqueKey || item == scoreField || item == versionField)
 	switch {
 	case strings.Contains(strings.ToLower(item), "score("):
-		return reason("fl") // Only the first phase could evaluate it.
+		return Reason("fl") // Only the first phase could evaluate it.
+	case numberThenName.MatchString(item):
+		return Reason("fl") // Solr may read it as two items.
+	case isPlain && strings.ContainsAny(item, "*?"):
+		f.globs = append(f.globs, item)
 	case key != "" && key != item:
 		f.moved[item], f.taken[key] = true, true
-	case strings.ContainsAny(item, "*?"):
-		f.globs = append(f.globs, item)
 	default:
 		f.named[item] = true
 	}
@@ -113,7 +119,7 @@ func (f *fieldList) addTransformer(key string, local solr.Params, format string)
 			f.rawNames = append(f.rawNames, key)
 		}
 	default:
-		return reason("fl")
+		return Reason("fl")
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	startText, rowsText := strconv.Itoa(start), strconv.Itoa(rows)
 	params.Set("start", startText)
 	params.Set("rows", rowsText)
-	if local, _ := mainQueryLocalParams(params); local.Has("start") || local.Has("rows") {
+	if p.pagesLocally {
 		// Of a repeated local parameter, the first counts.
 		params.Set("q", "{!start="+startText+" rows="+rowsText+" "+strings.TrimPrefix(params.Get("q"), "{!"))
 	}

@@ -102,7 +102,7 @@ func mergedJSON(params solr.Params) (merged solr.Object, err error) {
 	slices.Sort(names)
 	for _, name := range names {
 		if name == "json.facet" || strings.HasPrefix(name, "json.facet.") {
-			return nil, reason("json.facet")
+			return nil, Reason("json.facet")
 		}
 		for _, text := range params[name] {
 			value, err := jsonwire.Decode(text)
@@ -131,7 +131,7 @@ func mergeJSONEntry(merged *solr.Object, entry solr.Entry) error {
 	earlier := merged.Get(entry.Name)
 	switch entry.Name {
 	case "facet":
-		return reason("json.facet")
+		return Reason("json.facet")
 	case "params":
 	case "filter", "fields":
 		merged.Set(entry.Name, append(asList(earlier), asList(entry.Value)...))

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -16,6 +15,10 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
+// maxListItems bounds the lists whose cost grows with the square of their
+// length. Real ones have a handful of items.
+const maxListItems = 100
+
 // plan is everything decided about a search before a shard is asked.
 type plan struct {
 	view    *router.View
@@ -29,10 +32,12 @@ type plan struct {
 	targets           []router.Target
 
 	start, rows int
-	order       sortOrder
-	fields      fieldList
-	singlePass  bool
-	tolerant    bool
+	// pagesLocally means that start, rows and sort come from within q.
+	pagesLocally bool
+	order        sortOrder
+	fields       fieldList
+	singlePass   bool
+	tolerant     bool
 	// timeAllowed is in milliseconds, and negative for no limit.
 	timeAllowed int
 
@@ -87,13 +92,14 @@ func (p *plan) readParams(ctx context.Context) (err error) {
 		return reasonConfigUnreadable
 	}
 	if p.handler = p.config.Handlers[p.request.Handler]; p.handler == nil {
-		return reasonHandler
+		return ReasonHandler
+	}
+	if strings.Count(p.request.Params.Get("useParams"), ",") > maxListItems {
+		return Reason("useParams")
 	}
 	layers := p.config.ParamSets.Apply(p.request.Params.Get("useParams"), p.handler.Layers)
 	p.params, err = effectiveParams(p.request.Params, layers)
-	if p.params.Has("collection") {
-		p.view = p.view.Redirect(ctx, p.params.Get("collection"))
-	}
+	p.view = p.view.With(ctx, p.params)
 	// A macro or a JSON body can bring an address that the edge did not see. What
 	// the operator wrote into the config is not the client's making.
 	if p.params.Has("shards") && !slices.Equal(p.params["shards"], layers.Apply(nil)["shards"]) {
@@ -112,30 +118,15 @@ func (p *plan) bestParams() solr.Params {
 	return p.request.Params
 }
 
-var standardWriters = map[string]string{
-	"JSONResponseWriter": "json", "JacksonJsonWriter": "json", "XMLResponseWriter": "xml",
-	"BinaryResponseWriter": "javabin", "JavaBinResponseWriter": "javabin",
-}
-
 func (p *plan) readReplyOptions() (err error) {
-	params := p.params
-	writer, declared := p.config.Writers[params.Get("wt")]
-	if !declared && params.Get("wt") == "" {
-		writer, declared = p.config.Writers["json"]
-	}
-	if declared {
-		params = params.Clone()
-		params.Set("wt", cmp.Or(standardWriters[writer.Class], "custom"))
-	}
 	var known bool
-	if p.format, known = wire.FormatOf(params); !known {
-		return reason("wt")
+	if p.format, known = p.formatOf(p.params); !known {
+		return Reason("wt")
 	}
-	p.format.ContentType = cmp.Or(writer.ContentType, p.format.ContentType)
 
 	p.echo = strings.ToLower(p.params.Get("echoParams"))
 	if p.params.Has("echoParams") && p.echo != "none" && p.echo != "explicit" && p.echo != "all" {
-		return reasonUnparsed
+		return ReasonUnparsed
 	}
 	p.omitHeader, err = p.params.Bool("omitHeader", false)
 	return err
@@ -156,15 +147,15 @@ func (p *plan) readShardOptions() error {
 	qt := p.params.Get("qt")
 	switch {
 	case errors.Join(distribErr, partialErr, infoErr, timeErr, tolerantErr) != nil, p.tolerant && !mayBePartial:
-		return reasonUnparsed
+		return ReasonUnparsed
 	case !distributed:
-		return reason("distrib")
+		return Reason("distrib")
 	case p.request.Handler == "/select" && strings.HasPrefix(qt, "/") && qt != "/select":
-		return reason("qt") // Solr's aggregator sends its shard requests there.
+		return Reason("qt") // Solr's aggregator sends its shard requests there.
 	case errors.Is(targetsErr, router.ErrUnknownCollection):
 		return reasonUnknownCollection
 	case targetsErr != nil:
-		return reason("shards")
+		return Reason("shards")
 	case needsZooKeeper && !p.view.Map.Connected:
 		return solr.Errorf(http.StatusInternalServerError, "ZooKeeper is not connected")
 	}
@@ -175,31 +166,28 @@ func (p *plan) readQuery() error {
 	if p.config.Schema.UniqueKey == "" {
 		return reasonNoUniqueKey
 	}
-	local, err := mainQueryLocalParams(p.params)
+	paging, err := localPaging(p.params)
 	if err != nil {
 		return err
 	}
-	// The main query's local parameters overrule the request's.
-	source := func(name string) solr.Params {
-		if local.Has(name) {
-			return local
-		}
-		return p.params
+	if p.pagesLocally = paging != nil; !p.pagesLocally {
+		paging = p.params
 	}
 	var startErr, rowsErr error
-	p.start, startErr = source("start").Int("start", 0)
-	p.rows, rowsErr = source("rows").Int("rows", 10)
+	p.start, startErr = paging.Int("start", 0)
+	p.rows, rowsErr = paging.Int("rows", 10)
 	if startErr != nil || rowsErr != nil || p.start < 0 || p.rows < 0 {
-		return reasonUnparsed
+		return ReasonUnparsed
 	}
-	if p.order, err = parseSort(source("sort").Get("sort"), p.config.Schema); err != nil {
+	if p.order, err = parseSort(paging.Get("sort"), p.config.Schema); err != nil {
 		return err
 	}
 	if p.fields, err = parseFieldList(p.params, p.config.Schema, p.format.Name); err != nil {
 		return err
 	}
-	if p.fields.taken[scoreField] && p.usesScores() {
-		return reason("fl") // There is no other way to ask for the score.
+	// A taken name leaves no way to ask for the score.
+	if p.fields.taken[scoreField] && p.usesScores() || len(p.fields.scoreNames)+len(p.fields.rawNames) > maxListItems {
+		return Reason("fl")
 	}
 
 	useStatistics, err := p.params.Bool("distrib.statsCache", true)
@@ -213,14 +201,17 @@ func (p *plan) readQuery() error {
 	return err
 }
 
-// mainQueryLocalParams reads q as Solr does: other parsers than these take
-// "{!" for the user's text.
-func mainQueryLocalParams(params solr.Params) (solr.Params, error) {
-	if parser := params.Get("defType"); parser != "" && parser != "lucene" && parser != "func" {
-		return solr.Params{}, nil
+// localPaging returns q's local parameters if they have any of start, rows and
+// sort. Solr then ignores all three of the request's.
+func localPaging(params solr.Params) (paging solr.Params, err error) {
+	// Other parsers take "{!" for the user's text.
+	if parser := params.Get("defType"); parser == "" || parser == "lucene" || parser == "func" {
+		paging, _, err = solr.LocalParams(params.Get("q"), params)
 	}
-	local, _, err := solr.LocalParams(params.Get("q"), params)
-	return local, err
+	if !slices.ContainsFunc([]string{"start", "rows", "sort"}, paging.Has) {
+		paging = nil
+	}
+	return paging, err
 }
 
 // merges is false when one shard's page is the answer as it stands.
@@ -270,7 +261,8 @@ func (p *plan) checkConfigsAgree(ctx context.Context) error {
 			continue
 		}
 		if other.Schema.UniqueKey != p.config.Schema.UniqueKey || other.StatsCache != p.config.StatsCache ||
-			!p.order.holdsFor(other.Schema) || !reflect.DeepEqual(other.Handlers[p.request.Handler], p.handler) {
+			!p.order.holdsFor(other.Schema) || !reflect.DeepEqual(other.Handlers[p.request.Handler], p.handler) ||
+			p.request.Params.Has("useParams") && !reflect.DeepEqual(other.ParamSets, p.config.ParamSets) {
 			return reasonCollectionsDiffer
 		}
 	}

@@ -5,8 +5,6 @@ package search
 import (
 	"context"
 	"errors"
-	"net/http"
-	"slices"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/solr"
@@ -60,7 +58,7 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 	shards := make([]*shardResult, len(p.targets))
 	for i, target := range p.targets {
 		if len(target.Replicas) == 0 && !p.tolerant {
-			return nil, router.NoReplicaError(target)
+			return nil, noReplicaError(target)
 		}
 		shards[i] = &shardResult{target: target, position: i}
 	}
@@ -80,46 +78,4 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 		// so each turn of this loop settles a shard for good.
 		p.fetchTopHits(ctx, changed, true)
 	}
-}
-
-// fatalFailure returns the failure, if any, that the search cannot go on from.
-func (p *plan) fatalFailure(shards []*shardResult) error {
-	var first *shardResult
-	for _, shard := range shards {
-		var answered *solr.Error
-		switch {
-		case shard.err == nil:
-		case errors.As(shard.err, new(reason)):
-			return shard.err
-		case errors.As(shard.err, &answered) && p.isForSolrToSay(answered):
-			return reasonShardRefused
-		case router.IsCallersFault(shard.err):
-			return answered
-		case first == nil:
-			first = shard
-		}
-	}
-	if first == nil || p.tolerant && slices.ContainsFunc(shards, p.isUsableWhenTolerant) {
-		return nil
-	}
-	return first.failure()
-}
-
-// isForSolrToSay picks the errors that Solr gives before any handler runs, in
-// words and headers that a shard's reply does not tell: a login is needed, or
-// the map is old and the core has gone.
-func (p *plan) isForSolrToSay(err *solr.Error) bool {
-	switch err.Status {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return true
-	case http.StatusNotFound:
-		return !p.view.Map.Standalone
-	}
-	return err.Section == nil && router.IsCallersFault(err)
-}
-
-// isUsableWhenTolerant counts a shard that ran out of timeAllowed too, since
-// Solr's answer to that is an empty partial result and not an error.
-func (p *plan) isUsableWhenTolerant(shard *shardResult) bool {
-	return shard.err == nil || p.timeAllowed >= 0 && errors.Is(shard.err, context.DeadlineExceeded)
 }

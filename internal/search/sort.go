@@ -61,7 +61,7 @@ func parseSort(text string, schema *cluster.Schema) (sortOrder, error) {
 			field, exists := schema.Field(item)
 			// A field type from a plugin can bring any comparator.
 			if !exists || strings.Contains(field.Class, ".") {
-				return nil, reason("sort")
+				return nil, Reason("sort")
 			}
 			clause.kind, clause.name, clause.field = sortByField, item, field
 		}
@@ -129,7 +129,7 @@ func (c sortClause) comparable(value any) (any, error) {
 	case string:
 		if c.kind == sortByFunction && strings.HasPrefix(v, "org.apache.lucene.util.BytesRef:") {
 			// For field(TEXT,min), a shard prints one reused buffer for every hit.
-			return nil, reason("sort")
+			return nil, Reason("sort")
 		}
 		switch c.field.Class {
 		case "CollationField", "ICUCollationField", "BinaryField":

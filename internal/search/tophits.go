@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
@@ -142,18 +141,4 @@ func readHit(doc *solr.Document, keys keyFields) (h hit, err error) {
 		}
 	}
 	return h, nil
-}
-
-// failure returns the shard's error as the caller should see it.
-func (s *shardResult) failure() *solr.Error {
-	var answered *solr.Error
-	switch {
-	case errors.Is(s.err, router.ErrNoReplica):
-		return router.NoReplicaError(s.target)
-	case errors.As(s.err, &answered) && answered.Section != nil:
-		return answered
-	case errors.Is(s.err, context.DeadlineExceeded):
-		return solr.Errorf(http.StatusGatewayTimeout, "no answer in time from %v", s.err)
-	}
-	return solr.Errorf(http.StatusServiceUnavailable, "no servers hosting shard: %s (%v)", s.target.Name, s.err)
 }

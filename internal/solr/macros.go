@@ -10,9 +10,11 @@ import (
 const (
 	// maxMacroDepth is Solr's own limit.
 	maxMacroDepth = 25
-	// maxMacroBytes bounds the text substituted in one request. Within the
-	// depth limit, macros that each name the next twice reach gigabytes.
-	maxMacroBytes = 64 << 20
+	// A request's macros may substitute macroAllowance bytes, and macroGrowth
+	// times its own size besides. Within the depth limit, macros that each name
+	// the next twice reach gigabytes.
+	macroAllowance = 1 << 20
+	macroGrowth    = 4
 )
 
 // HasMacro reports whether any name or value holds a ${...}.
@@ -34,12 +36,17 @@ func (p Params) Mention(text string) bool {
 }
 
 // ExpandMacros replaces ${name} and ${name:default} in p's names and values
-// with the parameters of scope. The error is an *Error.
+// with the parameters of scope. The error is an *Error, and quotes no value.
 func (p Params) ExpandMacros(scope Params) (Params, error) {
 	if !p.HasMacro() {
 		return p, nil
 	}
-	e := expander{scope: scope}
+	e := expander{scope: scope, budget: macroAllowance}
+	for _, values := range scope {
+		for _, value := range values {
+			e.budget += macroGrowth * len(value)
+		}
+	}
 	expanded := make(Params, len(p))
 	// In order, so that the same name wins each time when two expand alike.
 	for _, name := range slices.Sorted(maps.Keys(p)) {
@@ -61,9 +68,9 @@ func (p Params) ExpandMacros(scope Params) (Params, error) {
 }
 
 type expander struct {
-	scope       Params
-	substituted int
-	err         *Error
+	scope  Params
+	budget int
+	err    *Error
 }
 
 func (e *expander) expand(text string, depth int) string {
@@ -71,10 +78,10 @@ func (e *expander) expand(text string, depth int) string {
 	case e.err != nil:
 		return ""
 	case depth >= maxMacroDepth:
-		e.err = Errorf(http.StatusBadRequest, "Request template exceeded max nesting of %d expanding '%s'", maxMacroDepth, text)
+		e.err = Errorf(http.StatusBadRequest, "Request template exceeded max nesting of %d", maxMacroDepth)
 		return ""
-	case e.substituted > maxMacroBytes:
-		e.err = Errorf(http.StatusBadRequest, "macros expand to more than %d MiB", maxMacroBytes>>20)
+	case e.budget < 0:
+		e.err = Errorf(http.StatusBadRequest, "macros expand to more than %d MiB plus %d times the request", macroAllowance>>20, macroGrowth)
 		return ""
 	}
 	var out strings.Builder
@@ -110,6 +117,6 @@ func (e *expander) replacement(macro string, depth int) string {
 	case s.Accept(":"):
 		value = s.Rest()
 	}
-	e.substituted += len(value)
+	e.budget -= len(value)
 	return e.expand(value, depth+1)
 }

@@ -148,12 +148,12 @@ func (s *Scanner) codeUnit() (rune, error) {
 }
 
 // Expression consumes a function, a $reference, a constant or a field name
-// without interpreting it: up to white space or a comma outside brackets and
-// quotes.
+// without interpreting it: up to its closing parenthesis, or to white space or
+// a comma outside brackets and quotes.
 func (s *Scanner) Expression() (string, error) {
 	s.Done()
 	start, depth := s.Pos, 0
-	for s.Pos < len(s.Text) && (depth > 0 || !s.AtBoundary()) {
+	for s.Pos < len(s.Text) && (depth > 0 || !s.AtBoundary() && !strings.HasSuffix(s.Text[start:s.Pos], ")")) {
 		switch s.Text[s.Pos] {
 		case '"', '\'':
 			if _, err := s.Quoted(); err != nil {

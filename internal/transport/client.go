@@ -123,14 +123,20 @@ func (c *Client) Query(ctx context.Context, q Query) (Reply, error) {
 	} else {
 		request.Header.SetMethod(http.MethodPost)
 		request.Header.SetContentType("application/x-www-form-urlencoded; charset=UTF-8")
-		request.SetBodyString(q.Params)
+	}
+	send := func() error {
+		if request.Header.IsPost() {
+			// As a stream, so that all shards share one copy of a long query.
+			request.SetBodyStream(strings.NewReader(q.Params), len(q.Params))
+		}
+		return c.buffered.DoDeadline(request, response, deadline)
 	}
 
-	err := c.buffered.DoDeadline(request, response, deadline)
+	err := send()
 	if isStaleConnection(err) {
 		// After a node restarts, every pooled connection fails once.
 		c.buffered.CloseIdleConnections()
-		err = c.buffered.DoDeadline(request, response, deadline)
+		err = send()
 	}
 	switch {
 	case errors.Is(err, fasthttp.ErrTimeout):
