@@ -150,7 +150,9 @@ func TestTheShardsParameter(t *testing.T) {
 			"/things/get?id=1&shards=" + madeUp,
 			"/nowhere/select?shards=" + madeUp,
 		} {
-			get(t, gateway.URL+"/solr"+request).is(http.StatusForbidden).says("not on a known node")
+			if !get(t, gateway.URL+"/solr"+request).is(http.StatusForbidden).says("not on a known node").isNative() {
+				t.Errorf("%s was not refused by the gateway itself", request)
+			}
 		}
 		if passedOn := taps.count(func(call tapped) bool { return call.params.Has("shards") || call.params.Has("json") }); calls.Load() > 0 || passedOn > 0 {
 			t.Errorf("the made-up address got %d calls, and Solr %d", calls.Load(), passedOn)

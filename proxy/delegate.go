@@ -19,7 +19,6 @@ import (
 func (g *Gateway) delegate(ctx context.Context, c *call, why search.Delegation) *reply {
 	answer := g.forward(ctx, c, why.Params)
 	answer.plan, answer.reason = "delegated", string(why.Reason)
-	answer.header.Set(headerPlan, "delegated: "+answer.reason)
 	if answer.status < http.StatusBadRequest && c.changesCluster() {
 		g.router.Changed(ctx)
 	}

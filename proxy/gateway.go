@@ -105,6 +105,12 @@ func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
 	c.view = g.router.View(ctx, c.name, c.params, router.Caller{Authorization: r.header.Get("Authorization"), Session: g.session(r)})
 
 	answer := g.dispatch(ctx, c, queryErr)
+	if answer.plan == "" && c.isRead {
+		answer.plan = search.TwoPhase
+	}
+	if answer.plan != "" {
+		answer.header.Set(headerPlan, strings.TrimSuffix(answer.plan+": "+answer.reason, ": "))
+	}
 	answer.header.Set(headerRegion, c.view.Region)
 	if len(c.view.Collections) > 0 {
 		answer.collection = c.view.Collections[0].Name

@@ -44,7 +44,7 @@ type reply struct {
 	stream io.ReadCloser
 	length int64
 
-	// These label the request in telemetry.
+	// These label the request in headers and telemetry.
 	plan, reason, collection string
 }
 

@@ -27,7 +27,6 @@ func (g *Gateway) search(ctx context.Context, c *call) *reply {
 
 	r := bodyReply(answer.Status, answer.Format.ContentType, answer.Format.Append(make([]byte, 0, 8<<10), answer.Body))
 	r.plan = answer.Plan
-	r.header.Set(headerPlan, answer.Plan)
 	if len(answer.Inexact) > 0 {
 		r.header.Set(headerInexact, strings.Join(answer.Inexact, ", "))
 	}

@@ -75,9 +75,9 @@ func (p *plan) errorAnswer(failure *solr.Error) *Answer {
 // effective parameters may show in it: they reveal the config, and a macro can
 // copy any of them into any other.
 func (p *plan) newAnswer(status int, flags solr.Object, admitted bool) *Answer {
-	answer := &Answer{Status: status, Format: p.format, Plan: "two-phase"}
+	answer := &Answer{Status: status, Format: p.format, Plan: TwoPhase}
 	if p.singlePass {
-		answer.Plan = "single-pass"
+		answer.Plan = SinglePass
 	}
 	if !admitted {
 		params := p.bestParams().Clone()

@@ -22,13 +22,19 @@ type Request struct {
 	Received time.Time
 }
 
+// The plans of a native search. One that is refused before it is planned
+// counts as TwoPhase.
+const (
+	TwoPhase   = "two-phase"
+	SinglePass = "single-pass"
+)
+
 // Answer is the gateway's own reply to a search, which may be an error.
 type Answer struct {
 	Status int
 	Body   solr.Object
 	Format wire.Format
-	// Plan is two-phase or single-pass.
-	Plan string
+	Plan   string
 	// Inexact lists what may differ from one index: scores, counts.
 	Inexact []string
 	// Failures are those of shards that gave no answer.

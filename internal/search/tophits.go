@@ -24,6 +24,7 @@ type shardResult struct {
 
 // topHits is a shard's answer to the first phase.
 type topHits struct {
+	// list is kept for its counts.
 	list *solr.DocumentList
 	hits []hit
 	// sortValues has a column for each sort clause, and a row for each hit.
@@ -114,6 +115,7 @@ func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (
 			top.hits[rank].doc = doc
 		}
 	}
+	top.list.Docs = nil // Lets go of a deep page's worth of keys.
 	return top, nil
 }
 
