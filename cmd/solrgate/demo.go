@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/internal/localsolr"
@@ -52,6 +54,9 @@ Ctrl-C stops everything.
 `
 
 func (c *demoCommand) Run(ctx context.Context) error {
+	// A terminal that is closed must not leave Solr's data behind either.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
 	err := c.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil // Ctrl-C while starting is no failure.

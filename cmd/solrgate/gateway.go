@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -40,6 +41,10 @@ func (l listeners) close() {
 
 // runGateway wires the packages together, and serves until ctx ends.
 func runGateway(ctx context.Context, settings *config.Settings, ports listeners) error {
+	// The live heap is so small that Go would collect every few dozen searches.
+	// These bytes are never touched, so they only space the collections out.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
+
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: settings.LogLevel}))
 	telemetry, err := admin.Start(ctx, version())
 	if err != nil {
