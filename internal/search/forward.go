@@ -40,7 +40,7 @@ func (p *plan) forward() error {
 	p.forwarded.Set("wt", "javabin")
 	p.forwarded.Set("distrib", "false")
 	p.forwarded.Set("isShard", "true")
-	p.forwarded.Set("omitHeader", "false")
+	p.reset(p.forwarded, "omitHeader", "false")
 	p.forwarded.Set("echoParams", "none")
 	if len(p.handler.Appends) == 0 && len(p.handler.Invariants) == 0 {
 		return nil
@@ -118,7 +118,9 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	params := p.forwarded.Clone()
 	start, rows := p.window()
 	startText, rowsText := strconv.Itoa(start), strconv.Itoa(rows)
-	params.Set("start", startText)
+	if params.Set("start", startText); start == 0 {
+		p.reset(params, "start", "0")
+	}
 	params.Set("rows", rowsText)
 	if p.pagesLocally {
 		// Of a repeated local parameter, the first counts.
@@ -138,31 +140,44 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	return params
 }
 
-// fieldsParams is the second phase's request, less the ids.
+// reset gives a parameter the value that Solr assumes without it, by leaving it
+// out where it can. Parsing parameters is a twentieth of a shard's work.
+func (p *plan) reset(params solr.Params, name, assumed string) {
+	if params.Set(name, assumed); !p.handler.Defaults.Has(name) {
+		delete(params, name)
+	}
+}
+
+// fieldsParams is the second phase's request, less the ids. A shard parses the
+// query, filters and sort even when it is given ids, so they are left out
+// where nothing depends on them.
 func (p *plan) fieldsParams(keys keyFields) solr.Params {
 	params := p.forwarded.Clone()
-	for _, name := range []string{"start", "rows", "sort", "timeAllowed"} {
-		// Leaving a parameter out brings its default back, with macros unexpanded.
-		if !p.handler.Defaults.Has(name) {
-			delete(params, name)
-		}
-	}
-	if p.fieldsIgnoreQuery() {
-		// A shard parses the query and filters even when it is given ids.
+	p.reset(params, "start", "0")
+	p.reset(params, "rows", "0")
+	p.reset(params, "sort", "")
+	p.reset(params, "timeAllowed", "-1")
+	if p.fields.plain && !p.handlerSets("q") && !p.handler.Invariants.Has("defType") && !p.handlerRefers() {
 		delete(params, "q")
 		delete(params, "fq")
-		params.Set("defType", "lucene")
+		p.reset(params, "defType", "lucene")
+		if !p.handlerSets("fq") && !p.handlerSets("sort") {
+			// Nothing is left that could read the caller's other parameters.
+			maps.DeleteFunc(params, func(name string, _ []string) bool {
+				return !slices.Contains(steering, name) && name != "echoParams" && !p.handler.Defaults.Has(name)
+			})
+		}
 	}
 	p.fields.ask(params, keys)
 	params.Set("shards.purpose", strconv.Itoa(purposeFields))
 	return params
 }
 
-// fieldsIgnoreQuery reports whether nothing in the second phase depends on q:
-// no function or transformer, and nothing that the handler would add.
-func (p *plan) fieldsIgnoreQuery() bool {
-	return p.fields.plain && !slices.ContainsFunc(
-		[]solr.Params{p.handler.Defaults, p.handler.Appends, p.handler.Invariants},
-		func(layer solr.Params) bool { return layer.Has("q") || layer.Mention("$") },
-	) && !p.handler.Invariants.Has("defType")
+func (p *plan) handlerSets(name string) bool {
+	return p.handler.Defaults.Has(name) || p.handler.Appends.Has(name) || p.handler.Invariants.Has(name)
+}
+
+// handlerRefers reports whether the handler has a $reference or a macro.
+func (p *plan) handlerRefers() bool {
+	return p.handler.Defaults.Mention("$") || p.handler.Appends.Mention("$") || p.handler.Invariants.Mention("$")
 }

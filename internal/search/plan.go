@@ -48,8 +48,8 @@ type plan struct {
 }
 
 // Handles reports whether a path of the view's collections is a search, and
-// so whether a request's body is worth reading. Where the config cannot be
-// read it goes by Solr's usual names.
+// so whether a request's body is worth reading. Solr's usual names count
+// even where the config cannot be read.
 func Handles(ctx context.Context, view *router.View, handler string) bool {
 	if len(view.Collections) > 0 {
 		if config, err := view.Config(ctx, view.Collections[0]); err == nil && config.Handlers[handler] != nil {

@@ -30,6 +30,16 @@
   <lst name="defaults"><str name="facet">on</str><str name="facet.field">k_s</str></lst>
 </requestHandler>
 
+<requestHandler name="/paged" class="solr.SearchHandler">
+  <lst name="defaults">
+    <int name="start">3</int><bool name="omitHeader">true</bool><str name="defType">dismax</str><str name="sort">n_i desc</str>
+  </lst>
+</requestHandler>
+
+<requestHandler name="/filtered" class="solr.SearchHandler">
+  <lst name="appends"><str name="fq">fish</str></lst>
+</requestHandler>
+
 <requestHandler name="/more" class="solr.SearchHandler">
   <lst name="appends"><str name="fl">n_i</str></lst>
 </requestHandler>
