@@ -101,7 +101,7 @@ func (g *generator) search(ctx context.Context, c contestant, w workload, url st
 }
 
 // checkAgreement sends both the same searches. Ties may fall either way, so it
-// compares the count, the score at each rank, and every document that both list.
+// compares the count, the score at each rank, and each document that both rank alike.
 func (g *generator) checkAgreement(ctx context.Context, solr, gateway contestant, w workload) error {
 	type hits struct {
 		NumFound int
