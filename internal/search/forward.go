@@ -118,7 +118,8 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	params := p.forwarded.Clone()
 	start, rows := p.window()
 	startText, rowsText := strconv.Itoa(start), strconv.Itoa(rows)
-	if params.Set("start", startText); start == 0 {
+	params.Set("start", startText)
+	if start == 0 {
 		p.reset(params, "start", "0")
 	}
 	params.Set("rows", rowsText)
@@ -143,7 +144,9 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 // reset gives a parameter the value that Solr assumes without it, by leaving it
 // out where it can. Parsing parameters is a twentieth of a shard's work.
 func (p *plan) reset(params solr.Params, name, assumed string) {
-	if params.Set(name, assumed); !p.handler.Defaults.Has(name) {
+	if p.handlerSets(name) {
+		params.Set(name, assumed)
+	} else {
 		delete(params, name)
 	}
 }
@@ -164,7 +167,7 @@ func (p *plan) fieldsParams(keys keyFields) solr.Params {
 		if !p.handlerSets("fq") && !p.handlerSets("sort") {
 			// Nothing is left that could read the caller's other parameters.
 			maps.DeleteFunc(params, func(name string, _ []string) bool {
-				return !slices.Contains(steering, name) && name != "echoParams" && !p.handler.Defaults.Has(name)
+				return !slices.Contains(steering, name) && name != "echoParams" && !p.handlerSets(name)
 			})
 		}
 	}

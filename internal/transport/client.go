@@ -22,8 +22,8 @@ const (
 	maxConns    = 4096
 	// maxGetLength leaves room for headers under Solr's 8 KiB limit.
 	maxGetLength = 4096
-	// MaxReplyBytes bounds one buffered reply.
-	MaxReplyBytes = 1 << 30
+	// maxReplyBytes bounds one buffered reply.
+	maxReplyBytes = 1 << 30
 )
 
 // ErrNotSent marks a failure from before any of the request reached the node.
@@ -60,7 +60,7 @@ func New(base *url.URL) *Client {
 			MaxConns:                  maxConns,
 			MaxIdleConnDuration:       idleTimeout,
 			MaxIdemponentCallAttempts: 1,
-			MaxResponseBodySize:       MaxReplyBytes,
+			MaxResponseBodySize:       maxReplyBytes,
 			ReadBufferSize:            16 << 10,
 			ConnPoolStrategy:          fasthttp.LIFO,
 			DisablePathNormalizing:    true,

@@ -37,7 +37,7 @@
 </requestHandler>
 
 <requestHandler name="/filtered" class="solr.SearchHandler">
-  <lst name="appends"><str name="fq">fish</str></lst>
+  <lst name="appends"><str name="fq">fish</str><int name="start">2</int></lst>
 </requestHandler>
 
 <requestHandler name="/more" class="solr.SearchHandler">
