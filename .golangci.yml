@@ -36,7 +36,8 @@ linters:
       require-explanation: true
       require-specific: true
     # Imports run one way:
-    # cmd > proxy, admin > search > router > cluster > transport > solr
+    # cmd > proxy, admin, doctor, audit > search > stats, dedup > export, cache
+    # > router > cluster > transport > solr
     depguard:
       rules:
         solr:
@@ -66,6 +67,24 @@ linters:
             - github.com/solrgate/solrgate/internal/transport
             - github.com/solrgate/solrgate/internal/cluster
           deny: *the-rest
+        cache-and-export:
+          list-mode: lax
+          files: ["**/cache/**", "**/internal/export/**"]
+          allow:
+            - github.com/solrgate/solrgate/internal/solr
+            - github.com/solrgate/solrgate/internal/cluster
+            - github.com/solrgate/solrgate/router
+          deny: *the-rest
+        stats-and-dedup:
+          list-mode: lax
+          files: ["**/stats/**", "**/internal/dedup/**"]
+          allow:
+            - github.com/solrgate/solrgate/internal/solr
+            - github.com/solrgate/solrgate/internal/cluster
+            - github.com/solrgate/solrgate/router
+            - github.com/solrgate/solrgate/cache
+            - github.com/solrgate/solrgate/internal/export
+          deny: *the-rest
         search:
           list-mode: lax
           files: ["**/internal/search/**"]
@@ -73,16 +92,23 @@ linters:
             - github.com/solrgate/solrgate/internal/solr
             - github.com/solrgate/solrgate/internal/cluster
             - github.com/solrgate/solrgate/router
+            - github.com/solrgate/solrgate/cache
+            - github.com/solrgate/solrgate/stats
+            - github.com/solrgate/solrgate/internal/dedup
+            - github.com/solrgate/solrgate/internal/search
           deny: *the-rest
         edge:
           list-mode: lax
-          files: ["**/proxy/**", "**/internal/admin/**"]
+          files: ["**/proxy/**", "**/internal/admin/**", "**/internal/doctor/**", "**/internal/audit/**"]
           allow:
             - github.com/solrgate/solrgate/internal/solr
-            - github.com/solrgate/solrgate/internal/transport
             - github.com/solrgate/solrgate/internal/cluster
-            - github.com/solrgate/solrgate/internal/search
             - github.com/solrgate/solrgate/router
+            - github.com/solrgate/solrgate/internal/transport
+            - github.com/solrgate/solrgate/internal/export
+            - github.com/solrgate/solrgate/stats
+            - github.com/solrgate/solrgate/internal/dedup
+            - github.com/solrgate/solrgate/internal/search
           deny: *the-rest
         config:
           files: ["$all", "!**/cmd/**"]

@@ -13,8 +13,8 @@ import (
 	"github.com/solrgate/solrgate/internal/localsolr"
 )
 
-// createFixtures makes the plain configset, and three views of the same
-// documents: things in four shards, things_one in one, and the alias halves
+// createFixtures makes the configsets plain and exact, and three views of the
+// same documents: things in four shards, things_one in one, and the alias halves
 // over two collections.
 func createFixtures(ctx context.Context) error {
 	things := localsolr.Additions{Files: map[string]string{}}
@@ -40,6 +40,7 @@ func createFixtures(ctx context.Context) error {
 	docs := thingDocs()
 	return errors.Join(err,
 		cloud.UploadConfigset(ctx, "plain", localsolr.Additions{}),
+		cloud.UploadConfigset(ctx, "exact", localsolr.Additions{Config: localsolr.ExactStats}),
 		cloud.UploadConfigset(ctx, "things", things),
 		cloud.CreateCollection(ctx, "things", "things", "numShards=4&createNodeSet=EMPTY"),
 		place("shard1", 0), place("shard2", 0), place("shard3", 1), place("shard4", 1),

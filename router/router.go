@@ -102,6 +102,20 @@ func (v *View) With(ctx context.Context, params solr.Params) *View {
 	return v.router.View(ctx, v.names, params, v.caller)
 }
 
+// AsGateway returns the view under the gateway's own account. Nothing that a
+// caller wrote may be sent through it.
+func (v *View) AsGateway() *View {
+	own := *v
+	own.caller = Caller{Authorization: v.router.watcher.Account()}
+	return &own
+}
+
+// Caller returns who the view's requests are made for.
+func (v *View) Caller() Caller { return v.caller }
+
+// Names returns the list of collections, aliases or cores as it was given.
+func (v *View) Names() string { return v.names }
+
 // ErrUnknownCollection means that a view has no collections.
 var ErrUnknownCollection = errors.New("unknown collection")
 

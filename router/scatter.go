@@ -71,6 +71,13 @@ func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T]
 	return results
 }
 
+// Ask makes one call to one replica, and to no other if that fails. The
+// arguments are those of a Round and a Call.
+func (v *View) Ask(ctx context.Context, replica *cluster.Replica, phase, handler, params string) (solr.Object, error) {
+	round := Round[solr.Object]{Phase: phase, Handler: handler, Read: func(reply solr.Object) (solr.Object, error) { return reply, nil }}
+	return round.attempt(ctx, v, replica, params)
+}
+
 func (r *Round[T]) call(ctx context.Context, view *View, call Call) Result[T] {
 	began := time.Now()
 	result := Result[T]{Err: ErrNoReplica}
@@ -127,21 +134,13 @@ func (v *View) ask(ctx context.Context, replica *cluster.Replica, handler, param
 	}
 	decoded, err := javabin.Decode(reply.Body)
 	body := solr.Entries(decoded)
-	section := solr.Entries(body.Get("error"))
-	if reply.Status == http.StatusOK && section == nil {
+	if reply.Status == http.StatusOK && solr.Entries(body.Get("error")) == nil {
 		return body, err
 	}
 	if reply.Status == http.StatusNotFound {
 		v.router.watcher.Hint() // The core has probably gone.
 	}
-	failure := &solr.Error{Status: reply.Status, Message: solr.Text(section.Get("msg")), Section: section}
-	if failure.Message == "" {
-		failure.Message = fmt.Sprintf("HTTP %d %s", reply.Status, http.StatusText(reply.Status))
-	}
-	if failure.Status < http.StatusBadRequest {
-		failure.Status = http.StatusBadGateway
-	}
-	return nil, failure
+	return nil, errorIn(reply.Status, body)
 }
 
 // noteFailure sends later requests elsewhere when a node cannot be dialled.

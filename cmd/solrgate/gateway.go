@@ -2,23 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"net"
 	"net/http"
-	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/admin"
-	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/proxy"
-	"github.com/solrgate/solrgate/router"
 )
 
 type listeners struct{ main, admin net.Listener }
@@ -45,12 +38,8 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 	// These bytes are never touched, so they only space the collections out.
 	defer runtime.KeepAlive(make([]byte, 12<<20))
 
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: settings.LogLevel}))
+	log := newLog(settings.LogLevel)
 	telemetry, err := admin.Start(ctx, version())
-	if err != nil {
-		return err
-	}
-	watcher, err := cluster.NewWatcher(clusterOptions(settings, log))
 	if err != nil {
 		return err
 	}
@@ -58,14 +47,7 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 	// without waiting for a background call to a node that may be hanging.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
-	go watcher.Run(background)
-
-	routes, err := router.New(watcher, router.Options{
-		Region:       settings.Region,
-		SessionParam: settings.Session.Param,
-		Host:         settings.Locality.Host,
-		SysProps:     settings.Locality.SysProps,
-	})
+	routes, err := follow(background, settings, log)
 	if err != nil {
 		return err
 	}
@@ -96,20 +78,4 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 		log.Warn("some telemetry was not sent", "error", flushErr)
 	}
 	return err
-}
-
-func clusterOptions(settings *config.Settings, log *slog.Logger) cluster.Options {
-	options := cluster.Options{
-		Seeds:     settings.Solr,
-		ZooKeeper: settings.ZK,
-		Static:    settings.Static,
-		Rewrite:   settings.Rewrite,
-		SysProps:  slices.Collect(maps.Keys(settings.Locality.SysProps)),
-		Interval:  settings.RefreshInterval,
-		Log:       log,
-	}
-	if account := settings.Account; account.Username != "" {
-		options.Authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(account.Username+":"+account.Password))
-	}
-	return options
 }

@@ -1,11 +1,6 @@
 package main
 
-import (
-	"context"
-	"os"
-
-	"github.com/solrgate/solrgate/internal/config"
-)
+import "context"
 
 // listenFlags are shared by the commands that run a gateway.
 type listenFlags struct {
@@ -13,14 +8,8 @@ type listenFlags struct {
 	AdminListen string `placeholder:"HOST:PORT" help:"Address for metrics and profiles (default 127.0.0.1:8981)."`
 }
 
-type configFlag struct {
-	Config string `placeholder:"FILE" env:"SOLRGATE_CONFIG" help:"YAML settings file."`
-}
-
 type serveCommand struct {
-	Solr []string `placeholder:"URL" xor:"source" help:"Solr nodes to learn the cluster from."`
-	ZK   string   `name:"zk" placeholder:"HOSTS[/CHROOT]" xor:"source" help:"ZooKeeper to learn the cluster from."`
-	configFlag
+	clusterFlags
 	listenFlags
 }
 
@@ -29,16 +18,8 @@ func (serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	settings, err := config.Load(config.Flags{
-		File:        c.Config,
-		Source:      config.Source{Solr: c.Solr, ZK: c.ZK},
-		Listen:      c.Listen,
-		AdminListen: c.AdminListen,
-	}, os.Getenv)
+	settings, err := c.settings(c.listenFlags)
 	if err != nil {
-		return err
-	}
-	if err := settings.Validate(); err != nil {
 		return err
 	}
 	ports, err := listen(ctx, &settings)

@@ -10,6 +10,10 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
+// ExactStatsCache is the one statsCache with which a shard scores by the
+// statistics that a request brings, and keeps none of them.
+const ExactStatsCache = "ExactStatsCache"
+
 // Config is what a search needs to know of a collection's solrconfig.xml,
 // params.json and schema. It never changes once published.
 type Config struct {
@@ -21,7 +25,10 @@ type Config struct {
 	Writers map[string]Writer
 	// StatsCache is a Class, or "" for Solr's local statistics.
 	StatsCache string
-	Schema     *Schema
+	// Plugins are the names of the query parsers and functions that the config
+	// adds to Solr's own.
+	Plugins []string
+	Schema  *Schema
 }
 
 // Handler is a SearchHandler with its initParams and parameter sets applied.
@@ -56,6 +63,8 @@ type configReply struct {
 		RequestHandler      map[string]plugin
 		SearchComponent     map[string]plugin
 		QueryResponseWriter map[string]plugin
+		QueryParser         map[string]plugin
+		ValueSourceParser   map[string]plugin
 		InitParams          []plugin
 		StatsCache          plugin
 	}
@@ -87,6 +96,7 @@ func (r *configReply) build(sets paramSetsReply) *Config {
 		ParamSets:  ParamSets{},
 		Writers:    map[string]Writer{},
 		StatsCache: Class(r.Config.StatsCache.text("class")),
+		Plugins:    slices.AppendSeq(slices.Collect(maps.Keys(r.Config.QueryParser)), maps.Keys(r.Config.ValueSourceParser)),
 	}
 	if config.StatsCache == "LocalStatsCache" {
 		config.StatsCache = ""

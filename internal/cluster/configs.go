@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -80,7 +79,7 @@ func (w *Watcher) checkConfigs(ctx context.Context, background *sync.WaitGroup) 
 		case latest == nil:
 		case collection == nil || time.Since(time.Unix(followed.lastUsed.Load(), 0)) > configIdleTime:
 			w.configs.Delete(name)
-		case !isDenied(latest.err) || time.Since(latest.at) > blindInterval:
+		case !solr.IsDenied(latest.err) || time.Since(latest.at) > blindInterval:
 			goUnlessBusy(background, &followed.checking, func() { w.readConfig(ctx, collection, followed) })
 		}
 	}
@@ -104,11 +103,11 @@ func (w *Watcher) readConfig(ctx context.Context, collection *Collection, follow
 		if next.err == nil {
 			next.config, next.err = loadConfig(ctx, replica)
 		}
-		if next.err == nil || isDenied(next.err) {
+		if next.err == nil || solr.IsDenied(next.err) {
 			break
 		}
 	}
-	if next.err != nil && last != nil && last.err == nil && !isDenied(next.err) {
+	if next.err != nil && last != nil && last.err == nil && !solr.IsDenied(next.err) {
 		return
 	}
 	if next.err != nil && (last == nil || last.err == nil) {
@@ -146,7 +145,7 @@ func configReplicas(collection *Collection) []*Replica {
 func configStamp(ctx context.Context, replica *Replica, patience time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	started := replica.Node.coreStart(replica.Core)
+	started := replica.Started()
 	if started == "" {
 		started = time.Now().Truncate(blindInterval).String()
 	}
@@ -160,9 +159,4 @@ func configStamp(ctx context.Context, replica *Replica, patience time.Duration) 
 		stamp += fmt.Sprint(sets)
 	}
 	return stamp, err
-}
-
-func isDenied(err error) bool {
-	var refusal *solr.Error
-	return errors.As(err, &refusal) && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
 }

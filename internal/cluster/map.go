@@ -41,6 +41,10 @@ type Collection struct {
 	Name string
 	// Router is compositeId, implicit or plain.
 	Router string
+	// RouterField places documents in place of their id, if it is set.
+	RouterField string
+	// Configset is "" without ZooKeeper.
+	Configset string
 	// Shards are sorted by name, and include the inactive ones.
 	Shards []*Shard
 
@@ -81,6 +85,16 @@ type Replica struct {
 func (r *Replica) Healthy() bool {
 	// Without ZooKeeper, only the node can say that a core is gone.
 	return r.Active && r.Node.Reachable() && (!r.standalone || !r.Node.lacks(r.Core))
+}
+
+// Started returns when the core was last loaded, as an opaque text that is at
+// most a moment old, or "" if its node has not said.
+func (r *Replica) Started() string { return r.Node.coreStart(r.Core) }
+
+// AllowsDuplicates reports whether an id can be written to two of its shards
+// without anyone going around Solr's routing.
+func (c *Collection) AllowsDuplicates() bool {
+	return len(c.Shards) > 1 && (c.Router == "implicit" || c.RouterField != "")
 }
 
 // ActiveShards returns the shards that together hold each document once.

@@ -126,8 +126,8 @@ func (n *Node) readSysProps(ctx context.Context, names []string) {
 	n.sysProps.Store(&reply.Props)
 }
 
-// read asks for JSON with the gateway's own account, which only this package
-// holds. A reply other than 200 is a *solr.Error.
+// read asks for JSON with the gateway's own account. A reply other than 200
+// is a *solr.Error.
 func (n *Node) read(ctx context.Context, path, params string, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()

@@ -9,6 +9,9 @@ import (
 type Schema struct {
 	// UniqueKey is "" for a schema without one.
 	UniqueKey string
+	// ScoresByDocFreq means that every similarity reads only a term's document
+	// frequency, as BM25 does, and not its total frequency.
+	ScoresByDocFreq bool
 
 	fields map[string]Field
 	// dynamic is sorted with the longest pattern first, which is the one that
@@ -19,8 +22,9 @@ type Schema struct {
 // Field is a field with its type's properties folded in.
 type Field struct {
 	// Class is the Class of the field's type.
-	Class                             string
-	SortMissingFirst, SortMissingLast bool
+	Class                                   string
+	Indexed, Stored, DocValues, MultiValued bool
+	SortMissingFirst, SortMissingLast       bool
 	// MatchesGlobs is false when fl must name the field to get it.
 	MatchesGlobs bool
 }
@@ -48,14 +52,26 @@ type schemaReply struct {
 	UniqueKey                         string
 	Version                           float64
 	FieldTypes, Fields, DynamicFields []plugin
+	Similarity                        any
+}
+
+func readsOnlyDocFreq(similarity any) bool {
+	declared, _ := similarity.(map[string]any)
+	class := plugin(declared).text("class")
+	switch strings.TrimSuffix(class[strings.LastIndexByte(class, '.')+1:], "Factory") {
+	case "", "SchemaSimilarity", "BM25Similarity", "BooleanSimilarity", "ClassicSimilarity", "RawTFSimilarity", "SweetSpotSimilarity":
+		return true
+	}
+	return false
 }
 
 func (r *schemaReply) build() *Schema {
 	types := make(map[string]plugin, len(r.FieldTypes))
+	schema := &Schema{UniqueKey: r.UniqueKey, ScoresByDocFreq: readsOnlyDocFreq(r.Similarity), fields: make(map[string]Field, len(r.Fields))}
 	for _, fieldType := range r.FieldTypes {
 		types[fieldType.text("name")] = fieldType
+		schema.ScoresByDocFreq = schema.ScoresByDocFreq && readsOnlyDocFreq(fieldType["similarity"])
 	}
-	schema := &Schema{UniqueKey: r.UniqueKey, fields: make(map[string]Field, len(r.Fields))}
 	for _, field := range r.Fields {
 		schema.fields[field.text("name")] = r.field(field, types[field.text("type")])
 	}
@@ -75,11 +91,23 @@ func (r *schemaReply) field(field, fieldType plugin) Field {
 		}
 		return absent
 	}
+	class := Class(fieldType.text("class"))
 	return Field{
-		Class: Class(fieldType.text("class")),
+		Class:       class,
+		Indexed:     property("indexed", true),
+		Stored:      property("stored", true),
+		DocValues:   property("docValues", class == "SortableTextField" || r.Version >= 1.7 && isPrimitive(class)),
+		MultiValued: property("multiValued", r.Version < 1.1),
 		// A field that asks for one end overrules a type that asks for the other.
 		SortMissingFirst: property("sortMissingFirst", false) && !isTrue(field["sortMissingLast"]),
 		SortMissingLast:  property("sortMissingLast", false) && !isTrue(field["sortMissingFirst"]),
 		MatchesGlobs:     property("stored", true) || property("useDocValuesAsStored", r.Version >= 1.6),
 	}
+}
+
+// isPrimitive picks the types that have docValues by default from schema
+// version 1.7 on.
+func isPrimitive(class string) bool {
+	return strings.HasSuffix(class, "PointField") || strings.HasPrefix(class, "Trie") ||
+		slices.Contains([]string{"StrField", "BoolField", "UUIDField", "EnumFieldType"}, class)
 }

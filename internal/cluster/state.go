@@ -31,8 +31,9 @@ type clusterProperties struct {
 }
 
 type collectionState struct {
-	Router struct{ Name string }
-	Shards map[string]shardState
+	Router     struct{ Name, Field string }
+	ConfigName string
+	Shards     map[string]shardState
 	// PRS holds per-replica states such as "core_node2:7:A:L". They overrule
 	// the replicas' own, which Solr 10 leaves out for such a collection.
 	PRS struct{ States []string }
@@ -117,7 +118,7 @@ func (s *state) build(last *Map, node func(url string) (*Node, error)) (*Map, er
 }
 
 func (b *mapBuilder) addCollection(name string, from collectionState) error {
-	collection := &Collection{Name: name, Router: cmp.Or(from.Router.Name, "compositeId")}
+	collection := &Collection{Name: name, Router: cmp.Or(from.Router.Name, "compositeId"), RouterField: from.Router.Field, Configset: from.ConfigName}
 	overrides := latestReplicaStates(from.PRS.States)
 	for _, shardName := range slices.Sorted(maps.Keys(from.Shards)) {
 		described := from.Shards[shardName]

@@ -95,6 +95,9 @@ func NewWatcher(options Options) (*Watcher, error) {
 // Map returns the latest map, never nil.
 func (w *Watcher) Map() *Map { return w.current.Load() }
 
+// Account returns the Authorization header of the gateway's own account.
+func (w *Watcher) Account() string { return w.options.Authorization }
+
 // Started closes after the first attempt to read the topology, good or bad.
 func (w *Watcher) Started() <-chan struct{} { return w.started }
 

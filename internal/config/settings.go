@@ -45,6 +45,22 @@ type Settings struct {
 		SysProps map[string]string `yaml:"sysprops"`
 	} `yaml:"locality"`
 
+	Stats struct {
+		MaxStaleness time.Duration `yaml:"max_staleness"`
+	} `yaml:"stats"`
+
+	Cache struct {
+		MaxStaleness time.Duration `yaml:"max_staleness"`
+	} `yaml:"cache"`
+
+	Dedup struct {
+		Enabled      bool   `yaml:"enabled"`
+		NewestBy     string `yaml:"newest_by"`
+		Collections  List   `yaml:"collections"`
+		MaxDocuments int64  `yaml:"max_documents"`
+		ScanRate     int    `yaml:"scan_rate"`
+	} `yaml:"dedup"`
+
 	Health struct {
 		Collections List `yaml:"collections"`
 	} `yaml:"health"`
@@ -93,6 +109,7 @@ func Defaults() Settings {
 		RefreshInterval: 500 * time.Millisecond,
 		Timeout:         2 * time.Minute,
 	}
+	s.Dedup.Enabled, s.Dedup.MaxDocuments, s.Dedup.ScanRate = true, 5_000_000, 200_000
 	s.Locality.Host, _ = os.Hostname() // Without one, no replica is local.
 	return s
 }
@@ -131,6 +148,12 @@ func (s *Settings) Validate() error {
 	}
 	if s.RefreshInterval <= 0 || s.Timeout <= 0 {
 		problems = append(problems, errors.New("refresh_interval and timeout must be above zero"))
+	}
+	if s.Stats.MaxStaleness < 0 || s.Cache.MaxStaleness < 0 {
+		problems = append(problems, errors.New("stats.max_staleness and cache.max_staleness cannot be negative"))
+	}
+	if s.Dedup.MaxDocuments < 0 || s.Dedup.ScanRate <= 0 {
+		problems = append(problems, errors.New("dedup.scan_rate must be above zero, and dedup.max_documents cannot be negative"))
 	}
 	if s.Account.Username == "" && s.Account.Password != "" {
 		problems = append(problems, errors.New("account has a password but no username"))

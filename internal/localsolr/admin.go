@@ -49,6 +49,9 @@ func (n *Node) Call(ctx context.Context, path string, body any) ([]byte, error) 
 	return reply, err
 }
 
+// ExactStats is the Config with which shards take global statistics.
+const ExactStats = `<statsCache class="org.apache.solr.search.stats.ExactStatsCache"/>`
+
 // Additions extend Solr's _default configset.
 type Additions struct {
 	// Config and Schema are XML elements to add.

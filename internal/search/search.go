@@ -60,6 +60,16 @@ func Search(ctx context.Context, view *router.View, request Request) (*Answer, *
 	return nil, p.delegation(err)
 }
 
+// Check returns why even the plainest search of a handler is delegated, or ""
+// if it is not.
+func Check(ctx context.Context, view *router.View, handler string) Reason {
+	p := &plan{view: view, request: Request{Handler: handler, Params: solr.Params{"q": {"word"}}, Received: time.Now()}}
+	if err := p.make(ctx); err != nil {
+		return p.delegation(err).Reason
+	}
+	return ""
+}
+
 func (p *plan) run(ctx context.Context) (*Answer, error) {
 	shards := make([]*shardResult, len(p.targets))
 	for i, target := range p.targets {

@@ -85,7 +85,8 @@ func (o sortOrder) byScore() bool {
 func (o sortOrder) holdsFor(schema *cluster.Schema) bool {
 	return !slices.ContainsFunc(o, func(c sortClause) bool {
 		other, _ := schema.Field(c.name)
-		return c.kind == sortByField && other != c.field
+		return c.kind == sortByField && (other.Class != c.field.Class ||
+			other.SortMissingFirst != c.field.SortMissingFirst || other.SortMissingLast != c.field.SortMissingLast)
 	})
 }
 

@@ -1,6 +1,10 @@
 package solr
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
 
 // Error is a failure that reaches the caller in Solr's shape.
 type Error struct {
@@ -17,6 +21,12 @@ func Errorf(status int, format string, args ...any) *Error {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// IsDenied reports whether Solr wants a login, or refuses the one that it got.
+func IsDenied(err error) bool {
+	var refusal *Error
+	return errors.As(err, &refusal) && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
+}
 
 // Body returns the "error" section of the reply.
 func (e *Error) Body() Object {
