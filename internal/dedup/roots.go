@@ -1,0 +1,104 @@
+package dedup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/export"
+)
+
+// rootField holds, in every document of a block, the id of the block's root.
+// It alone tells a root from a child, since anonymous children have no
+// _nest_path_. A document from before the schema had the field lacks it, and is
+// a root.
+const rootField = "_root_"
+
+// pairsPerQuery keeps a query under Solr's default of 1,024 clauses.
+const pairsPerQuery = 250
+
+const (
+	allDocuments = "{!lucene}*:*"
+	// rootless walks every term of the field.
+	rootless = "(*:* -" + rootField + ":[* TO *])"
+)
+
+// rootTest is how a schema lets roots be picked out.
+type rootTest int
+
+const (
+	// allAreRoots holds for a schema that cannot nest.
+	allAreRoots rootTest = iota
+	// byDocValues compares the two fields in each document.
+	byDocValues
+	// byTerms has only the inverted index to go by. Functions would work on some
+	// such schemas, but by loading both fields into Solr's heap.
+	byTerms
+)
+
+func rootTestFor(schema *cluster.Schema) rootTest {
+	key, _ := schema.Field(schema.UniqueKey)
+	root, _ := schema.Field(rootField)
+	switch {
+	case root.DocValues && key.DocValues && !root.MultiValued:
+		return byDocValues
+	case root.Indexed:
+		return byTerms
+	}
+	return allAreRoots
+}
+
+// allRoots selects every root, at a cost that follows the size of the index.
+func (r *Reader) allRoots() export.Selection {
+	if r.roots == byTerms {
+		return export.Selection{fmt.Sprintf("{!lucene}({!join from=%s to=%s v='*:*'} OR %s)", rootField, r.key, rootless)}
+	}
+	return r.narrowed(allDocuments)
+}
+
+// narrowed selects what the query matches, less the children if that is cheap.
+// withoutChildren does the rest.
+func (r *Reader) narrowed(query string) export.Selection {
+	if r.roots != byDocValues {
+		return export.Selection{query}
+	}
+	return export.Selection{query, fmt.Sprintf("{!frange l=1}if(exists(%s),eq(field(%s),%[1]s),true)", rootField, quoted(r.key))}
+}
+
+// withoutChildren drops the children that narrowed let through, and unless
+// keepRootless the documents that lack _root_ too, which are slow to find.
+func (r *Reader) withoutChildren(ctx context.Context, replica *cluster.Replica, copies []Copy, keepRootless bool) ([]Copy, error) {
+	if r.roots != byTerms {
+		return copies, nil
+	}
+	isRoot := make(map[string]bool, len(copies))
+	confirm := func(limit int, selection ...string) error {
+		roots, err := r.every(ctx, replica, selection, limit)
+		for _, root := range roots {
+			isRoot[root.ID] = true
+		}
+		return err
+	}
+	for chunk := range slices.Chunk(copies, pairsPerQuery) {
+		var pairs, doubtful []string
+		for _, c := range chunk {
+			pairs = append(pairs, fmt.Sprintf("(+%s:%s +%s:%[2]s)", r.key, quoted(c.ID), rootField))
+		}
+		if err := confirm(len(chunk), "{!lucene q.op=OR}"+strings.Join(pairs, " ")); err != nil {
+			return nil, err
+		}
+		for _, c := range chunk {
+			if keepRootless && !isRoot[c.ID] {
+				doubtful = append(doubtful, c.ID)
+			}
+		}
+		if doubtful != nil {
+			if err := confirm(len(doubtful), TermsQuery(r.key, doubtful), "{!lucene}"+rootless); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return slices.DeleteFunc(copies, func(c Copy) bool { return !isRoot[c.ID] }), nil
+}

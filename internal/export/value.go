@@ -1,0 +1,105 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Row has a value for each field of its Source, the uniqueKey first.
+type Row []Value
+
+// Value is one field of one document. The zero Value is a missing one. Values
+// are comparable with ==.
+type Value struct {
+	kind kind
+	// number orders every kind but text. text is Solr's spelling of every kind
+	// but integers, which are many and so spared the allocation.
+	number int64
+	text   string
+}
+
+type kind uint8
+
+const (
+	kindMissing kind = iota
+	kindText
+	kindInteger
+	kindFloat
+	kindDate
+)
+
+var kindOfClass = map[string]kind{
+	"StrField": kindText, "UUIDField": kindText,
+	"IntPointField": kindInteger, "LongPointField": kindInteger, "TrieIntField": kindInteger, "TrieLongField": kindInteger,
+	"FloatPointField": kindFloat, "DoublePointField": kindFloat, "TrieFloatField": kindFloat, "TrieDoubleField": kindFloat,
+	"DatePointField": kindDate, "TrieDateField": kindDate,
+}
+
+// IsMissing reports whether the document has no value in the field.
+func (v Value) IsMissing() bool { return v.kind == kindMissing }
+
+// Int returns the value of an integer field.
+func (v Value) Int() int64 { return v.number }
+
+// String returns the value as Solr spells it, or "" if it is missing.
+func (v Value) String() string {
+	if v.kind == kindInteger {
+		return strconv.FormatInt(v.number, 10)
+	}
+	return v.text
+}
+
+// Compare orders two values of one field as Lucene does: text by its UTF-8
+// bytes, the rest by magnitude. A missing value is the lowest.
+func Compare(a, b Value) int {
+	switch {
+	case a.kind != b.kind:
+		return cmp.Compare(a.kind, b.kind)
+	case a.kind == kindText:
+		return strings.Compare(a.text, b.text)
+	}
+	return cmp.Compare(a.number, b.number)
+}
+
+func (k kind) parse(text []byte) (value Value, err error) {
+	value.kind = k
+	switch k {
+	case kindInteger:
+		value.number, err = strconv.ParseInt(string(text), 10, 64)
+	case kindFloat:
+		value.text = string(text)
+		value.number, err = floatOrder(value.text)
+	case kindDate:
+		value.text = string(text)
+		value.number, err = epochMillis(value.text)
+	case kindText, kindMissing:
+		value.text = string(text)
+	}
+	return value, err
+}
+
+// floatOrder maps a float to an integer that sorts alike, with NaN on top.
+func floatOrder(text string) (int64, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	bits := int64(math.Float64bits(f))
+	return bits ^ bits>>63&math.MaxInt64, err
+}
+
+// epochMillis reads a date, whose year may have a sign and over four digits.
+func epochMillis(text string) (int64, error) {
+	yearEnd := strings.IndexByte(text, 'T') - len("-01-02")
+	if yearEnd < 1 {
+		return 0, fmt.Errorf("%q is not a date", text)
+	}
+	year, err := strconv.Atoi(text[:yearEnd])
+	if err != nil {
+		return 0, err
+	}
+	const leapYear = 2000
+	date, err := time.Parse(time.RFC3339Nano, strconv.Itoa(leapYear)+text[yearEnd:])
+	return date.AddDate(year-leapYear, 0, 0).UnixMilli(), err
+}
