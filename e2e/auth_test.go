@@ -68,7 +68,7 @@ func TestSecuredSolr(t *testing.T) {
 		solr := gateway.URL + "/solr"
 		get(t, solr+"/open"+query, as("reader")...).exact().lists("1 2 3")
 		get(t, solr+"/secret"+query, as("admin")...).exact().lists("1 2 3")
-		get(t, solr+"/open"+query+"&facet=true", as("reader")...).delegated("facet").lists("1 2 3")
+		get(t, solr+"/open"+query+grouped, as("reader")...).delegated("group").lists("1 2 3")
 
 		for _, path := range []string{
 			"/open" + query, "/secret" + query, "/open" + query + "&collection=secret", "/open,secret" + query + "&shards.tolerant=true",

@@ -18,6 +18,9 @@ var client = &http.Client{
 	Timeout:       time.Minute,
 }
 
+// grouped has a search delegated, and leaves the form of its reply as it is.
+const grouped = "&group=true&group.field=id&group.main=true"
+
 type response struct {
 	t      *testing.T
 	url    string

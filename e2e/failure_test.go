@@ -56,13 +56,13 @@ func TestAFailedReplicaIsReplaced(t *testing.T) {
 
 	t.Run("a delegated search too", func(t *testing.T) {
 		taps.intercept(func(call tapped) bool {
-			if call.node == 1 && call.params.Has("facet") {
+			if call.node == 1 && call.params.Has("group") {
 				hangUp(call)
 			}
 			return false
 		})
-		post(t, path, "application/x-www-form-urlencoded", "facet=true").delegated("facet").lists("1 2 3 4 5 6")
-		if n := taps.count(func(call tapped) bool { return call.params.Has("facet") }); n != 2 {
+		post(t, path, "application/x-www-form-urlencoded", grouped).delegated("group").lists("1 2 3 4 5 6")
+		if n := taps.count(func(call tapped) bool { return call.params.Has("group") }); n != 2 {
 			t.Errorf("%d attempts, want the preferred node and then the other", n)
 		}
 	})
@@ -140,7 +140,7 @@ func TestTimeLimits(t *testing.T) {
 	get(t, path+"&timeAllowed=0&partialResults=false").native().has("responseHeader.partialResults", `"omitted"`).has("response", "null")
 
 	taps.intercept(func(call tapped) bool {
-		stalls := call.isFor("s2") || call.params.Has("facet")
+		stalls := call.isFor("s2") || call.params.Has("group")
 		if stalls {
 			<-call.Context().Done()
 		}
@@ -152,7 +152,7 @@ func TestTimeLimits(t *testing.T) {
 		t.Errorf("timeAllowed did not end the wait; the gateway's timeout did, after %v", waited)
 	}
 	get(t, path).is(http.StatusGatewayTimeout).says("shard s2")
-	get(t, path+"&facet=true").delegated("facet").is(http.StatusGatewayTimeout)
+	get(t, path+grouped).delegated("group").is(http.StatusGatewayTimeout)
 }
 
 func TestAConfigIsReadFromAnotherNodeIfOneHangs(t *testing.T) {
@@ -208,7 +208,7 @@ func TestANodeDiesAndComesBack(t *testing.T) {
 	if onVictim() {
 		t.Error("a dead node answered")
 	}
-	get(t, search+"&facet=true").delegated("facet").is(http.StatusOK)
+	get(t, search+grouped).delegated("group").is(http.StatusOK)
 	get(t, gateway.URL+"/solr/admin/info/system").is(http.StatusOK)
 	get(t, gateway.URL+"/health?collection=things").is(http.StatusServiceUnavailable).has("shardsDown.things", `["shard3","shard4"]`)
 	get(t, gateway.URL+"/health?collection=mirrored").is(http.StatusOK)

@@ -78,7 +78,7 @@ func TestWaysToSendASearch(t *testing.T) {
 
 func TestHeadAndGzip(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, through *http.Client) {
-		for _, extra := range []string{"", "&facet=true"} {
+		for _, extra := range []string{"", grouped} {
 			url := gate.URL + "/solr/things/select?q=*:*&omitHeader=true" + extra
 			plain := send(t, through, http.MethodGet, url, nil, "Accept-Encoding", "gzip;q=0").is(http.StatusOK).says(`"numFound":430`)
 
@@ -121,7 +121,7 @@ func raw(t *testing.T, request string) string {
 
 func TestHTTP10(t *testing.T) {
 	// The last is too long for Solr to say its length in advance.
-	for _, params := range []string{"rows=1", "rows=1&facet=true", "rows=500&facet=true"} {
+	for _, params := range []string{"rows=1", "rows=1" + grouped, "rows=500" + grouped} {
 		head, body, _ := strings.Cut(raw(t, "GET /solr/things/select?q=*:*&"+params+" HTTP/1.0\r\n\r\n"), "\r\n\r\n")
 		if !strings.Contains(head, " 200 OK") || strings.Contains(head, "chunked") || !strings.Contains(head, "X-Solrgate-Plan") {
 			t.Errorf("%s: %s", params, head)

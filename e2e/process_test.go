@@ -120,7 +120,7 @@ func TestTelemetry(t *testing.T) {
 
 	const traceID = "30313233343536373839616263646566" // "0123456789abcdef" on the wire
 	parent := []string{"Traceparent", "00-" + traceID + "-00000000000000ff-01"}
-	for _, extra := range []string{"", "&facet=true"} {
+	for _, extra := range []string{"", grouped} {
 		if region := get(t, gateway.URL+"/solr/things/select?q=*:*"+extra, parent...).header.Get("X-Solrgate-Region"); region != "north" {
 			t.Errorf("answered by region %q", region)
 		}
@@ -133,7 +133,7 @@ func TestTelemetry(t *testing.T) {
 
 	get(t, gateway.AdminURL+"/metrics").
 		says(`solrgate_request_duration_seconds_count{collection="things",plan="two-phase",reason="",status="200"} 1`).
-		says(`solrgate_request_duration_seconds_count{collection="things",plan="delegated",reason="facet",status="200"} 1`).
+		says(`solrgate_request_duration_seconds_count{collection="things",plan="delegated",reason="group",status="200"} 1`).
 		says(`solrgate_request_duration_seconds_count{collection="",plan="delegated",reason="unknown-collection",status="404"} 1`).
 		says(`solrgate_shard_duration_seconds_count{node="` + cloud.Nodes[1].URL + `",outcome="ok",phase="top-ids"} 2`)
 	get(t, gateway.AdminURL+"/debug/pprof/heap").is(http.StatusOK)

@@ -143,7 +143,7 @@ func TestTheShardsParameter(t *testing.T) {
 			path + madeUp,
 			path + "shard1," + cores[0] + "|" + bare(madeUp),
 			path + "http://" + bare(strings.TrimSuffix(cloud.Nodes[0].URL, "/solr")) + "@" + bare(madeUp),
-			path + madeUp + "&facet=true",
+			path + madeUp + grouped,
 			path + "${to}&to=" + madeUp,
 			path + madeUp + "&json={unparsed",
 			"/things/select?q=*:*&json={params:{shards:'" + madeUp + "'}}",

@@ -45,8 +45,8 @@ func TestAStaticListOfShards(t *testing.T) {
 	})
 
 	t.Run("a delegated read covers every shard", func(t *testing.T) {
-		get(t, solr+"/books"+all+"&facet=true&facet.query=*:*").delegated("facet").lists("1 2 3 4 5").has("facet_counts.facet_queries", `{"*:*":5}`)
-		post(t, solr+"/books"+all, "application/x-www-form-urlencoded", "facet=true&shards=a").delegated("facet").lists("1 2")
+		get(t, solr+"/books"+all+grouped).delegated("group").lists("1 2 3 4 5")
+		post(t, solr+"/books"+all, "application/x-www-form-urlencoded", "shards=a"+grouped).delegated("group").lists("1 2")
 		get(t, solr+"/books/get?ids=4").lists("4")
 		post(t, solr+"/books/get", formType, "ids=4").lists("4")
 		post(t, solr+"/books"+all, formType+"; charset=ISO-8859-1", "shards=a").is(http.StatusBadRequest).says("UTF-8")

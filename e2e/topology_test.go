@@ -231,7 +231,7 @@ func TestChrootCompressedStateAndRewrittenNames(t *testing.T) {
 
 	gateway := serve(t, fmt.Sprintf("zk: %s,%[1]s/elsewhere\nrewrite: {solr_host.invalid: 127.0.0.1}\n", cloud.ZooKeeper))
 	get(t, gateway.URL+"/solr/things/select?q=*:*&shards.info=true").exact().has("response.numFound", "430").says("http://solr_host.invalid:")
-	get(t, gateway.URL+"/solr/things/select?q=*:*&facet=true").delegated("facet").has("response.numFound", "430")
+	get(t, gateway.URL+"/solr/things/select?q=*:*"+grouped).delegated("group").has("response.numFound", "430")
 	get(t, gateway.URL+"/health").has("wholeCollections", "1")
 
 	must(t, conn.Delete("/elsewhere/live_nodes/"+hide(cloud.Nodes[1].Name), -1))

@@ -29,7 +29,7 @@ var workloads = []workload{
 	{name: "Top 10 of one tenant, by `_route_`", params: "&_route_=06!&fq=category:06", clients: 16},
 	{name: "Top 500, stored fields", params: "&rows=500", clients: 16},
 	{name: "Hits 501 to 510", params: "&start=500", clients: 16},
-	{name: "Delegated (a facet), one client", params: "&facet=true&facet.field=category", clients: 1, delegated: true},
+	{name: "Delegated (grouping), one client", params: "&group=true&group.field=category&group.main=true", clients: 1, delegated: true},
 }
 
 // queries makes two-word queries, and never the same one twice, so that no

@@ -44,7 +44,7 @@ Sorted, with what each shard gave:
 A JSON request:
   curl %[1]s/solr/films/query -d '{"query":"spielberg","filter":"genre:Drama","fields":"name"}'
 One that it hands to Solr:
-  curl -i '%[1]s/solr/films/select?q=*:*&rows=0&facet=true&facet.field=genre&facet.limit=5'
+  curl -i '%[1]s/solr/films/select?q=name:batman&fl=name&group=true&group.field=id&group.main=true'
 Its health and metrics:
   curl %[1]s/health
   curl -s http://%[4]s/metrics | grep ^solrgate_
