@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -199,14 +198,4 @@ func compareValues(a, b any) int {
 	return 0
 }
 
-// compareFloats is Java's Double.compare: -0 is below 0, and NaN above all.
-func compareFloats(a, b float64) int {
-	rank := func(f float64) int64 {
-		if math.IsNaN(f) {
-			return math.MaxInt64
-		}
-		bits := int64(math.Float64bits(f))
-		return bits ^ bits>>63&math.MaxInt64
-	}
-	return cmp.Compare(rank(a), rank(b))
-}
+func compareFloats(a, b float64) int { return cmp.Compare(solr.FloatRank(a), solr.FloatRank(b)) }

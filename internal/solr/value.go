@@ -8,13 +8,20 @@
 // format as Solr would have written it.
 package solr
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Entry is one named value. Names may repeat within a container.
 type Entry struct {
 	Name  string
 	Value any
 }
+
+// NoName stands for the null name that an entry of a NamedList can have, as the
+// count of facet.missing does. It is not UTF-8, so no real name equals it.
+const NoName = "\xff"
 
 // Object is Solr's SimpleOrderedMap: always an object in JSON.
 type Object []Entry
@@ -95,6 +102,16 @@ func (l *DocumentList) Counts() Object {
 type Enum struct {
 	Ordinal int32
 	Label   string
+}
+
+// FloatRank orders numbers as Java's Double.compare and Lucene's index do: -0
+// is below 0, and NaN above all.
+func FloatRank(f float64) int64 {
+	if math.IsNaN(f) {
+		return math.MaxInt64
+	}
+	bits := int64(math.Float64bits(f))
+	return bits ^ bits>>63&math.MaxInt64
 }
 
 // Raw is stored text that is already in the reply's format, as the [json] and

@@ -185,7 +185,7 @@ func (d *decoder) tagged(tag byte) any {
 		element := d.byte()
 		return d.array(d.length(), func() any { return d.number(element) })
 	case tagEnum:
-		return solr.Enum{Ordinal: expect[int32](d, d.value()), Label: d.name()}
+		return solr.Enum{Ordinal: expect[int32](d, d.value()), Label: solr.Text(d.value())}
 	case tagDocument:
 		return d.document()
 	case tagDocumentList:
@@ -217,6 +217,9 @@ func (d *decoder) number(tag byte) any {
 func (d *decoder) name() string {
 	if d.pos < len(d.data) && d.data[d.pos]&kindMask == tagSharedString {
 		return d.sharedString(d.byte())
+	}
+	if d.accept(tagNull) {
+		return solr.NoName
 	}
 	return solr.Text(d.value())
 }

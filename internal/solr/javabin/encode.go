@@ -107,13 +107,21 @@ func (e *encoder) string(s string) {
 
 func (e *encoder) entries(entries []solr.Entry) {
 	for _, entry := range entries {
-		number := e.shared[entry.Name]
-		e.sized(tagSharedString, number)
-		if number == 0 {
-			e.string(entry.Name)
-			e.shared[entry.Name] = len(e.shared) + 1
-		}
+		e.name(entry.Name)
 		e.value(entry.Value)
+	}
+}
+
+func (e *encoder) name(name string) {
+	if name == solr.NoName {
+		e.value(nil)
+		return
+	}
+	number := e.shared[name]
+	e.sized(tagSharedString, number)
+	if number == 0 {
+		e.string(name)
+		e.shared[name] = len(e.shared) + 1
 	}
 }
 

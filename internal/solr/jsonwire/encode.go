@@ -108,6 +108,9 @@ func (e *encoder) object(entries []solr.Entry) {
 			e.out = append(e.out, ',')
 		}
 		e.newline()
+		if entry.Name == solr.NoName {
+			entry.Name = ""
+		}
 		e.string(entry.Name)
 		e.out = append(e.out, ':')
 		e.value(entry.Value)
@@ -137,19 +140,27 @@ func (e *encoder) namedList(list solr.NamedList) {
 	}
 	items := make([]any, 0, 2*len(list))
 	for _, entry := range list {
+		var name any
+		if entry.Name != solr.NoName {
+			name = entry.Name
+		}
 		switch e.NamedList {
 		case "arrarr":
-			items = append(items, []any{entry.Name, entry.Value})
+			items = append(items, []any{name, entry.Value})
 		case "arrmap":
-			items = append(items, solr.Object{entry})
+			if name == nil {
+				items = append(items, entry.Value)
+			} else {
+				items = append(items, solr.Object{entry})
+			}
 		case "arrntv":
 			items = append(items, solr.Object{
-				{Name: "name", Value: entry.Name},
+				{Name: "name", Value: name},
 				{Name: "type", Value: solr.TypeName(entry.Value)},
 				{Name: "value", Value: entry.Value},
 			})
 		default:
-			items = append(items, entry.Name, entry.Value)
+			items = append(items, name, entry.Value)
 		}
 	}
 	array(e, items)

@@ -35,7 +35,7 @@ func (e *encoder) element(name *string, value any) {
 	tag := solr.TypeName(value)
 	e.newline()
 	e.out = append(append(e.out, '<'), tag...)
-	if name != nil {
+	if name != nil && *name != solr.NoName {
 		e.attribute("name", *name)
 	}
 	if list, ok := value.(*solr.DocumentList); ok {
