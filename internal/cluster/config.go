@@ -85,6 +85,10 @@ func loadConfig(ctx context.Context, replica *Replica) (*Config, error) {
 			return nil, err
 		}
 	}
+	var err error
+	if schema.Schema.enums, err = loadEnums(ctx, replica, schema.Schema.FieldTypes); err != nil {
+		return nil, err
+	}
 	config := described.build(sets)
 	config.Schema = schema.Schema.build()
 	return config, nil

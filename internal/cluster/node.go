@@ -126,22 +126,31 @@ func (n *Node) readSysProps(ctx context.Context, names []string) {
 	n.sysProps.Store(&reply.Props)
 }
 
-// read asks for JSON with the gateway's own account. A reply other than 200
-// is a *solr.Error.
+// read is readText for a reply in JSON.
 func (n *Node) read(ctx context.Context, path, params string, into any) error {
+	text, err := n.readText(ctx, path, params)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber() // Keeps a number in a handler's defaults as Solr spells it.
+	if err := decoder.Decode(into); err != nil {
+		return fmt.Errorf("%s%s: %w", n.reachedAt, path, err)
+	}
+	return nil
+}
+
+// readText asks with the gateway's own account. A reply other than 200 is a
+// *solr.Error.
+func (n *Node) readText(ctx context.Context, path, params string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	reply, err := n.Client.Query(ctx, transport.Query{Path: path, Params: "wt=json&indent=false&" + params, Header: n.account})
 	if err == nil && reply.Status != http.StatusOK {
 		err = solr.Errorf(reply.Status, "HTTP %d %s", reply.Status, http.StatusText(reply.Status))
 	}
-	if err == nil {
-		decoder := json.NewDecoder(strings.NewReader(reply.Body))
-		decoder.UseNumber() // Keeps a number in a handler's defaults as Solr spells it.
-		err = decoder.Decode(into)
-	}
 	if err != nil {
-		return fmt.Errorf("%s%s: %w", n.reachedAt, path, err)
+		return "", fmt.Errorf("%s%s: %w", n.reachedAt, path, err)
 	}
-	return nil
+	return reply.Body, nil
 }

@@ -27,6 +27,8 @@ type Field struct {
 	SortMissingFirst, SortMissingLast       bool
 	// MatchesGlobs is false when fl must name the field to get it.
 	MatchesGlobs bool
+	// Enum is set for an enum type whose labels could be read.
+	Enum *Enum
 }
 
 type dynamicField struct {
@@ -53,6 +55,8 @@ type schemaReply struct {
 	Version                           float64
 	FieldTypes, Fields, DynamicFields []plugin
 	Similarity                        any
+	// enums are by the names of their types.
+	enums map[string]*Enum
 }
 
 func readsOnlyDocFreq(similarity any) bool {
@@ -102,6 +106,7 @@ func (r *schemaReply) field(field, fieldType plugin) Field {
 		SortMissingFirst: property("sortMissingFirst", false) && !isTrue(field["sortMissingLast"]),
 		SortMissingLast:  property("sortMissingLast", false) && !isTrue(field["sortMissingFirst"]),
 		MatchesGlobs:     property("stored", true) || property("useDocValuesAsStored", r.Version >= 1.6),
+		Enum:             r.enums[fieldType.text("name")],
 	}
 }
 
