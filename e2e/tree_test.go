@@ -15,11 +15,12 @@ import (
 )
 
 // notCompared is all that a comparison of two replies leaves out, beside white
-// space and the order of the names within an object.
+// space and the order of the names within an object outside the facets.
 var notCompared = []string{
 	"responseHeader|QTime",
 	"responseHeader|params|rid", // Solr's serial number for the request
 	"shards.info|*|time",
+	"responseHeader|warnings*", // One core's advice on facet.mincount, which an aggregator drops too
 }
 
 // leaves is a reply as typed values by path, with "|" between names.
@@ -62,6 +63,14 @@ func (r response) leaves() leaves {
 
 func below(at string, name any) string { return strings.TrimPrefix(fmt.Sprint(at, "|", name), "|") }
 
+// placed adds its place to a name within the facets, where order is meaning.
+func placed(at string, i int, name string) string {
+	if strings.HasPrefix(at, "facet_counts|") {
+		return fmt.Sprintf("%d %q", i, name)
+	}
+	return name
+}
+
 func (l leaves) add(at string, value any) {
 	l[at] = fmt.Sprintf("%T", value)
 	var entries solr.Object
@@ -89,8 +98,8 @@ func (l leaves) add(at string, value any) {
 	default:
 		l[at] += fmt.Sprintf(" %v", v)
 	}
-	for _, entry := range entries {
-		l.add(below(at, entry.Name), entry.Value)
+	for i, entry := range entries {
+		l.add(below(at, placed(at, i, entry.Name)), entry.Value)
 	}
 }
 
@@ -117,7 +126,7 @@ func (l leaves) addXML(at string, element xmlElement) {
 			name = "docs|" + name
 		}
 		if len(child.Attributes) > 0 && child.Attributes[0].Name.Local == "name" {
-			name = child.Attributes[0].Value
+			name = placed(at, i, child.Attributes[0].Value)
 		}
 		l.addXML(below(at, name), child)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 )
@@ -39,6 +40,9 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 	if flags != nil || !merged.counts.NumFoundExact {
 		answer.Inexact = append(answer.Inexact, "counts")
 	}
+	if p.facets != nil && !facetsAreExact(shards, merged) {
+		answer.Inexact = append(answer.Inexact, "facets")
+	}
 
 	if flags.Get("partialResults") == omitted {
 		return answer
@@ -52,6 +56,9 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 		list.Docs[i] = h.doc
 	}
 	answer.Body.Set("response", &list)
+	if merged.facets.Section != nil {
+		answer.Body.Set(facet.Section, merged.facets.Section)
+	}
 	return answer
 }
 

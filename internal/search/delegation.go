@@ -47,7 +47,6 @@ func (p *plan) delegation(err error) *Delegation {
 // componentSwitches lists, for each of Solr's components that the gateway
 // does not merge, the boolean parameter that wakes it.
 var componentSwitches = map[string]string{
-	"FacetComponent":        "facet",
 	"MoreLikeThisComponent": "mlt",
 	"HighlightComponent":    "hl",
 	"StatsComponent":        "stats",
@@ -83,6 +82,7 @@ func checkFeatures(handler *cluster.Handler, params solr.Params) error {
 			hasQuery = true
 		case class == "QueryElevationComponent":
 			err = checkOff(params, "enableElevation", true)
+		case class == "FacetComponent": // See readFacets.
 		case class == "FacetModule", class == "DebugComponent":
 			// These wake on json.facet and debug, which are checked regardless.
 		default:

@@ -11,8 +11,9 @@ import (
 
 // Bits of shards.purpose.
 const (
-	purposeTopIDs = 4
-	purposeFields = 64
+	purposeTopIDs       = 4
+	purposeRefineFacets = 32
+	purposeFields       = 64
 )
 
 // steering are the parameters with which the gateway drives a shard. A
@@ -130,6 +131,7 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	if p.merges() && p.order.needsValues() {
 		params.Set("fsv", "true")
 	}
+	p.askFacets(params)
 	purpose := purposeTopIDs
 	if withFields {
 		purpose |= purposeFields
@@ -160,7 +162,8 @@ func (p *plan) fieldsParams(keys keyFields) solr.Params {
 	p.reset(params, "rows", "0")
 	p.reset(params, "sort", "")
 	p.reset(params, "timeAllowed", "-1")
-	if p.fields.plain && !p.handlerSets("q") && !p.handler.Invariants.Has("defType") && !p.handlerRefers() {
+	facetsAreOff := p.dropFacets(params)
+	if facetsAreOff && p.fields.plain && !p.handlerSets("q") && !p.handler.Invariants.Has("defType") && !p.handlerRefers() {
 		delete(params, "q")
 		delete(params, "fq")
 		p.reset(params, "defType", "lucene")

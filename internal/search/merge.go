@@ -1,12 +1,17 @@
 package search
 
-import "github.com/solrgate/solrgate/internal/solr"
+import (
+	"github.com/solrgate/solrgate/internal/search/facet"
+	"github.com/solrgate/solrgate/internal/solr"
+)
 
 // page is the merged result of the first phase.
 type page struct {
 	// counts has no documents.
 	counts solr.DocumentList
 	hits   []*hit
+	// facets are filled in by completePage.
+	facets facet.Result
 }
 
 // merge ranks the shards' hits as one list and cuts the caller's page from it.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 	"github.com/solrgate/solrgate/router"
@@ -36,8 +37,10 @@ type plan struct {
 	pagesLocally bool
 	order        sortOrder
 	fields       fieldList
-	singlePass   bool
-	tolerant     bool
+	// facets is nil unless they are on.
+	facets     *facet.Request
+	singlePass bool
+	tolerant   bool
 	// timeAllowed is in milliseconds, and negative for no limit.
 	timeAllowed int
 
@@ -76,6 +79,9 @@ func (p *plan) make(ctx context.Context) error {
 		return err
 	}
 	if err := p.readQuery(); err != nil {
+		return err
+	}
+	if err := p.readFacets(); err != nil {
 		return err
 	}
 	if err := p.checkConfigsAgree(ctx); err != nil {
@@ -262,6 +268,7 @@ func (p *plan) checkConfigsAgree(ctx context.Context) error {
 		}
 		if other.Schema.UniqueKey != p.config.Schema.UniqueKey || other.StatsCache != p.config.StatsCache ||
 			!p.order.holdsFor(other.Schema) || !reflect.DeepEqual(other.Handlers[p.request.Handler], p.handler) ||
+			p.facets != nil && !p.facets.HoldsFor(other.Schema) ||
 			p.request.Params.Has("useParams") && !reflect.DeepEqual(other.ParamSets, p.config.ParamSets) {
 			return reasonCollectionsDiffer
 		}

@@ -35,7 +35,7 @@ type Answer struct {
 	Body   solr.Object
 	Format wire.Format
 	Plan   string
-	// Inexact lists what may differ from one index: scores, counts.
+	// Inexact lists what may differ from one index: scores, counts, facets.
 	Inexact []string
 	// Failures are those of shards that gave no answer.
 	Failures []error
@@ -85,7 +85,7 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 			return nil, err
 		}
 		page := p.merge(shards)
-		changed, complete := p.fetchFields(ctx, page.hits, shards)
+		changed, complete := p.completePage(ctx, &page, shards)
 		if complete {
 			return p.answer(shards, page), nil
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
@@ -22,6 +23,11 @@ type shardResult struct {
 	err     error
 }
 
+// call addresses a request to the shard, trying first the replica that last answered.
+func (s *shardResult) call(params string) router.Call {
+	return router.Call{Target: s.target.StartingWith(s.replica), Params: params}
+}
+
 // topHits is a shard's answer to the first phase.
 type topHits struct {
 	// list is kept for its counts.
@@ -31,6 +37,8 @@ type topHits struct {
 	sortValues [][]any
 	// partial is nil, true, or "omitted" if the caller wants all or nothing.
 	partial, partialDetails any
+	// facets grow as they are refined.
+	facets *facet.Counts
 }
 
 // hit is one of a shard's best documents.
@@ -59,7 +67,7 @@ func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFiel
 		round.Phase = "single-pass"
 	}
 	for i, shard := range shards {
-		round.Calls[i] = router.Call{Target: shard.target.StartingWith(shard.replica), Params: params}
+		round.Calls[i] = shard.call(params)
 	}
 	ctx, cancel := p.roundContext(ctx)
 	defer cancel()
@@ -84,11 +92,11 @@ func (p *plan) roundContext(ctx context.Context) (context.Context, context.Cance
 }
 
 func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (top topHits, err error) {
-	header := solr.Entries(reply.Get("responseHeader"))
-	if top.partial = header.Get("partialResults"); top.partial == false {
-		top.partial = nil
+	top.partial = partialFlag(reply)
+	top.partialDetails = solr.Entries(reply.Get("responseHeader")).Get("partialResultsDetails")
+	if err := p.readFacetCounts(reply, &top); err != nil {
+		return topHits{}, err
 	}
-	top.partialDetails = header.Get("partialResultsDetails")
 	if top.list, err = documentsOf(reply); err != nil {
 		if top.partial == nil {
 			return topHits{}, err
@@ -117,6 +125,14 @@ func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (
 	}
 	top.list.Docs = nil // Lets go of a deep page's worth of keys.
 	return top, nil
+}
+
+// partialFlag returns a reply's partialResults, or nil if it is whole.
+func partialFlag(reply solr.Object) any {
+	if partial := solr.Entries(reply.Get("responseHeader")).Get("partialResults"); partial != false {
+		return partial
+	}
+	return nil
 }
 
 func documentsOf(reply solr.Object) (*solr.DocumentList, error) {

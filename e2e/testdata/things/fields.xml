@@ -16,5 +16,8 @@
 <dynamicField name="*_money" type="money"/>
 <dynamicField name="*_l_ns" type="plong" stored="false" docValues="false" uninvertible="true"/>
 <dynamicField name="*_s_ns" type="string" stored="false" docValues="false" uninvertible="true"/>
+<fieldType name="trie_double" class="solr.TrieDoubleField" precisionStep="8" docValues="true"/>
+<field name="x_trie" type="trie_double" stored="false" useDocValuesAsStored="false"/>
+<copyField source="x_d" dest="x_trie"/>
 <dynamicField name="*_bin" type="binary"/>
 <dynamicField name="*_uuid" type="uuid"/>

@@ -30,6 +30,21 @@
   <lst name="defaults"><str name="facet">on</str><str name="facet.field">k_s</str></lst>
 </requestHandler>
 
+<requestHandler name="/sidebar" class="solr.SearchHandler">
+  <lst name="defaults"><str name="facet.query">on_b:true</str><int name="f.key_uuid.facet.limit">2</int><int name="facet.offset">1</int></lst>
+  <lst name="appends"><str name="facet.field">key_uuid</str><str name="facet.field">{!ex=t}tags_ss</str></lst>
+  <lst name="invariants"><bool name="facet">true</bool><int name="facet.limit">3</int><int name="f.tags_ss.facet.mincount">2</int></lst>
+</requestHandler>
+
+<requestHandler name="/pinned" class="solr.SearchHandler">
+  <lst name="appends"><str name="facet">true</str><str name="facet.query">seq_i:[$${from:390} TO *]</str></lst>
+  <lst name="invariants"><int name="f.odd-name_s.facet.limit">2</int></lst>
+</requestHandler>
+
+<requestHandler name="/menu" class="solr.SearchHandler">
+  <lst name="invariants"><str name="facet.field">k_s</str></lst>
+</requestHandler>
+
 <requestHandler name="/paged" class="solr.SearchHandler">
   <lst name="defaults">
     <int name="start">3</int><bool name="omitHeader">true</bool><str name="defType">dismax</str><str name="sort">n_i desc</str>

@@ -1,0 +1,83 @@
+package facet
+
+import (
+	"math"
+
+	"github.com/solrgate/solrgate/internal/solr"
+)
+
+// Result is the facets by what the shards have said so far.
+type Result struct {
+	// Section is nil only if a search's one shard gave none.
+	Section any
+	Proved  bool
+	// Next has the questions for each shard, or is nil if there are none left.
+	Next []Questions
+}
+
+// Merge sums the counts of the shards that have answered.
+func (r *Request) Merge(shards []*Counts) Result {
+	if r.shards == 1 {
+		if len(shards) == 0 {
+			return Result{}
+		}
+		return Result{Section: shards[0].whole, Proved: true}
+	}
+	queries := make(solr.Object, len(r.queryKeys))
+	for i, key := range r.queryKeys {
+		var sum int64
+		for _, shard := range shards {
+			sum += shard.queries[i]
+		}
+		queries[i] = countEntry(key, sum)
+	}
+
+	result := Result{Proved: true}
+	fields := make(solr.Object, len(r.fields))
+	tallies := make([]*Tally, len(shards))
+	for i := range r.fields {
+		var missing int64
+		for s, shard := range shards {
+			tallies[s] = &shard.tallies[i]
+			missing += shard.missing[i]
+		}
+		f := &r.fields[i]
+		standing := f.Merge(tallies)
+		fields[i] = solr.Entry{Name: f.key, Value: f.page(standing.Top, missing)}
+		result.Proved = result.Proved && standing.Proved
+		if standing.Asks != nil && result.Next == nil {
+			result.Next = make([]Questions, len(shards))
+		}
+		for s, ask := range standing.Asks {
+			result.Next[s].add(i, ask)
+		}
+	}
+	result.Section = solr.Object{
+		{Name: "facet_queries", Value: queries},
+		{Name: "facet_fields", Value: fields},
+		{Name: "facet_ranges", Value: solr.Object{}},
+		{Name: "facet_intervals", Value: solr.Object{}},
+		{Name: "facet_heatmaps", Value: solr.Object{}},
+	}
+	return result
+}
+
+func (f *field) page(top []Bucket, missing int64) solr.NamedList {
+	top = top[min(f.offset, len(top)):]
+	page := make(solr.NamedList, 0, len(top)+1)
+	for _, bucket := range top {
+		page = append(page, countEntry(bucket.Text, bucket.Count))
+	}
+	if f.missing {
+		page = append(page, countEntry(solr.NoName, missing))
+	}
+	return page
+}
+
+// countEntry has a count as an int, like one core, unless it is beyond any core.
+func countEntry(name string, count int64) solr.Entry {
+	if count > math.MaxInt32 {
+		return solr.Entry{Name: name, Value: count}
+	}
+	return solr.Entry{Name: name, Value: int32(count)}
+}

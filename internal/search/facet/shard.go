@@ -1,0 +1,206 @@
+package facet
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/solr"
+)
+
+// Section is the name of the facets in a reply.
+const Section = "facet_counts"
+
+var errMismatch = errors.New(Section + " does not match the request")
+
+// steered are the options that a shard is not sent as the caller gave them.
+var steered = []string{"facet.limit", "facet.offset", "facet.mincount", "facet.sort"}
+
+// Counts is all that one shard has said of a request's facets.
+type Counts struct {
+	// whole is the section of a search's only shard.
+	whole   any
+	queries []int64
+	// tallies and missing have an item for each field.
+	tallies []Tally
+	missing []int64
+}
+
+// question is one facet.field of a shard request.
+type question struct {
+	field int
+	// Either list is set, or terms. With both, the list's start is read for the terms.
+	list  *List
+	terms []Term
+}
+
+// Questions are what one shard is asked in one request.
+type Questions []question
+
+// First turns a copy of the request's parameters into those of a shard's first request.
+func (r *Request) First(params solr.Params) {
+	if len(r.fields) > 0 {
+		r.Write(r.firstQuestions(), params)
+	}
+}
+
+func (r *Request) firstQuestions() Questions {
+	questions := make(Questions, len(r.fields))
+	for i := range r.fields {
+		list := r.fields[i].First(r.shards)
+		questions[i] = question{field: i, list: &list}
+	}
+	return questions
+}
+
+func (qs *Questions) add(field int, ask Ask) {
+	if ask.Deeper != nil {
+		*qs = append(*qs, question{field: field, list: ask.Deeper})
+	}
+	// Solr drops the empty string from a list of terms. But it is first in the
+	// index, so the first term with any documents tells.
+	if i := slices.Index(ask.Terms, Term{}); i >= 0 {
+		*qs = append(*qs, question{field: field, list: &List{Limit: 1, MinCount: 1}, terms: []Term{{}}})
+		ask.Terms = slices.Delete(ask.Terms, i, i+1)
+	}
+	if len(ask.Terms) > 0 {
+		*qs = append(*qs, question{field: field, terms: ask.Terms})
+	}
+}
+
+// Write puts questions in place of the facet.field of the request's parameters.
+// Each is the caller's text behind local parameters of the gateway's: of a
+// repeated one the first counts, and they outrank a handler's invariants.
+func (r *Request) Write(questions Questions, params solr.Params) {
+	for _, name := range r.Overruling {
+		delete(params, name)
+	}
+	texts := make([]string, len(questions))
+	for i, q := range questions {
+		f, key := &r.fields[q.field], questionKey(i)
+		var local string
+		if q.list != nil {
+			local = f.listOptions(*q.list, f.ByCount && q.terms == nil)
+		} else {
+			params.Set(key, joinTerms(q.terms))
+			local = " terms=$" + key + f.option("facet.sort", "none") // In the order asked.
+		}
+		texts[i] = "{!key=" + key + local + f.tail
+	}
+	params.Set(fieldParam, texts...)
+}
+
+func questionKey(i int) string { return "_facet" + strconv.Itoa(i) }
+
+func (f *field) listOptions(list List, byCount bool) string {
+	limit, sort := strconv.Itoa(list.Limit), "index"
+	if list.Limit == Unlimited {
+		limit = "-1"
+	}
+	if byCount {
+		sort = "count"
+	}
+	text := f.option("facet.limit", limit) + f.option("facet.mincount", strconv.FormatInt(list.MinCount, 10)) + f.option("facet.sort", sort)
+	if f.offset != 0 {
+		text += f.option("facet.offset", "0")
+	}
+	return text
+}
+
+func (f *field) option(name, value string) string {
+	if slices.Contains(f.perField, name) {
+		name = perFieldPrefix(f.name) + name
+	}
+	return " " + name + "=" + value
+}
+
+func joinTerms(terms []Term) string {
+	texts := make([]string, len(terms))
+	for i, term := range terms {
+		texts[i] = term.Text
+	}
+	// Some shards expand macros, and a list may have a backslash before any character.
+	return strings.ReplaceAll(solr.JoinList(texts), "${", `$\{`)
+}
+
+// ReadFirst reads a shard's reply to its first request.
+func (r *Request) ReadFirst(reply solr.Object) (*Counts, error) {
+	section := reply.Get(Section)
+	queries := solr.Entries(solr.Entries(section).Get("facet_queries"))
+	switch {
+	case section != nil && r.shards == 1:
+		return &Counts{whole: section}, nil
+	case section == nil || len(queries) != len(r.queryKeys):
+		return nil, errMismatch
+	}
+	counts := &Counts{queries: make([]int64, len(queries)), tallies: make([]Tally, len(r.fields)), missing: make([]int64, len(r.fields))}
+	for i, query := range queries {
+		var err error
+		if counts.queries[i], err = countOf(query); err != nil {
+			return nil, err
+		}
+	}
+	return counts, r.Read(r.firstQuestions(), reply, counts)
+}
+
+// Read adds a shard's reply to its counts.
+func (r *Request) Read(questions Questions, reply solr.Object, counts *Counts) error {
+	// The fields that a handler appends follow these.
+	answers := solr.Entries(solr.Entries(reply.Get(Section)).Get("facet_fields"))
+	for i, q := range questions {
+		if i >= len(answers) || answers[i].Name != questionKey(i) {
+			return errMismatch
+		}
+		buckets, missing, err := r.fields[q.field].readBuckets(solr.Entries(answers[i].Value))
+		if err != nil {
+			return err
+		}
+		switch tally := &counts.tallies[q.field]; {
+		case q.terms == nil:
+			tally.Listed(*q.list, buckets)
+			counts.missing[q.field] = missing
+		case q.list == nil:
+			tally.Counted(buckets)
+		case len(buckets) > 0 && buckets[0].Term == q.terms[0]:
+			tally.Counted(buckets)
+		default:
+			tally.Counted([]Bucket{{Term: q.terms[0]}})
+		}
+	}
+	return nil
+}
+
+func (f *field) readBuckets(entries solr.Object) (buckets []Bucket, missing int64, err error) {
+	buckets = make([]Bucket, 0, len(entries))
+	for _, entry := range entries {
+		count, err := countOf(entry)
+		if err != nil {
+			return nil, 0, err
+		}
+		if entry.Name == solr.NoName {
+			missing = count
+			continue
+		}
+		rank, err := f.rank(entry.Name)
+		if err != nil {
+			return nil, 0, Unsupported(fieldParam)
+		}
+		buckets = append(buckets, Bucket{Term{rank, entry.Name}, count})
+	}
+	return buckets, missing, nil
+}
+
+func countOf(entry solr.Entry) (int64, error) {
+	if count, isInt := entry.Value.(int32); isInt {
+		return int64(count), nil
+	}
+	return 0, errMismatch
+}
+
+// Close has the shard asked nothing more.
+func (c *Counts) Close() {
+	for i := range c.tallies {
+		c.tallies[i].Close()
+	}
+}
