@@ -66,6 +66,14 @@ func (w *Watcher) Config(ctx context.Context, collection *Collection) (*Config, 
 // made to the cluster or to a config.
 func (w *Watcher) Changed(ctx context.Context) {
 	w.Refresh(ctx)
+	var probes sync.WaitGroup
+	for _, node := range w.Map().Nodes {
+		if node.Reachable() {
+			// A caller who leaves must not make the node look dead.
+			probes.Go(func() { node.probe(context.WithoutCancel(ctx), nil) })
+		}
+	}
+	probes.Wait()
 	w.configs.Clear()
 }
 

@@ -4,6 +4,7 @@
 package cluster
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -90,6 +91,15 @@ func (r *Replica) Healthy() bool {
 // Started returns when the core was last loaded, as an opaque text that is at
 // most a moment old, or "" if its node has not said.
 func (r *Replica) Started() string { return r.Node.coreStart(r.Core) }
+
+// AwaitStarted is Started, but asks the node about a core that is newer than
+// its last answer.
+func (r *Replica) AwaitStarted(ctx context.Context) string {
+	if r.Node.cores.Load().asked.IsZero() || r.Node.lacks(r.Core) {
+		r.Node.probe(ctx, nil)
+	}
+	return r.Started()
+}
 
 // AllowsDuplicates reports whether an id can be written to two of its shards
 // without anyone going around Solr's routing.

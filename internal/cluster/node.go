@@ -36,9 +36,15 @@ type Node struct {
 
 	unreachable atomic.Bool
 	probing     atomic.Bool
-	// coreStarts is nil while the node has not said, or will not say.
-	coreStarts atomic.Pointer[map[string]string]
-	sysProps   atomic.Pointer[map[string]string]
+	cores       atomic.Pointer[loadedCores]
+	sysProps    atomic.Pointer[map[string]string]
+}
+
+// loadedCores is a node's answer to one probe.
+type loadedCores struct {
+	asked time.Time
+	// starts is nil if the node will not say.
+	starts map[string]string
 }
 
 func newNode(advertised string, options *Options) (*Node, error) {
@@ -52,6 +58,7 @@ func newNode(advertised string, options *Options) (*Node, error) {
 	} else if to, found := options.Rewrite[base.Hostname()]; found {
 		base.Host = strings.TrimSuffix(net.JoinHostPort(to, base.Port()), ":")
 	}
+	node.cores.Store(&loadedCores{})
 	node.reachedAt, node.Client = base.String(), transport.New(base)
 	if options.Authorization != "" {
 		node.account = map[string]string{"Authorization": options.Authorization}
@@ -76,14 +83,16 @@ func (n *Node) SysProp(name string) (value string, known bool) {
 }
 
 // coreStart returns when the core was last loaded, or "" if that is unknown.
-func (n *Node) coreStart(core string) string {
-	if starts := n.coreStarts.Load(); starts != nil {
-		return (*starts)[core]
-	}
-	return ""
-}
+func (n *Node) coreStart(core string) string { return n.cores.Load().starts[core] }
 
-func (n *Node) lacks(core string) bool { return n.coreStarts.Load() != nil && n.coreStart(core) == "" }
+func (n *Node) lacks(core string) bool { return n.cores.Load().starts != nil && n.coreStart(core) == "" }
+
+// learn keeps a slow probe from undoing a later one.
+func (n *Node) learn(next *loadedCores) {
+	for last := n.cores.Load(); last.asked.Before(next.asked) && !n.cores.CompareAndSwap(last, next); {
+		last = n.cores.Load()
+	}
+}
 
 // probe learns whether the node answers, and when its cores were loaded.
 func (n *Node) probe(ctx context.Context, sysProps []string) {
@@ -92,6 +101,7 @@ func (n *Node) probe(ctx context.Context, sysProps []string) {
 	var reply struct {
 		Status map[string]struct{ StartTime string }
 	}
+	asked := time.Now()
 	err := n.read(ctx, "/admin/cores", "action=STATUS&indexInfo=false", &reply)
 	var refusal *solr.Error
 	switch {
@@ -100,9 +110,9 @@ func (n *Node) probe(ctx context.Context, sysProps []string) {
 		for core, status := range reply.Status {
 			starts[core] = status.StartTime
 		}
-		n.coreStarts.Store(&starts)
+		n.learn(&loadedCores{asked, starts})
 	case errors.As(err, &refusal) && refusal.Status < http.StatusInternalServerError:
-		n.coreStarts.Store(nil)
+		n.learn(&loadedCores{asked: asked})
 	default:
 		n.MarkUnreachable()
 		n.sysProps.Store(nil) // It may come back with others.

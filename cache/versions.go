@@ -1,0 +1,183 @@
+// Package cache remembers things between requests, and proves that they are
+// still fresh. Nothing here expires: a stateless gateway does not see every
+// write, so only a probe of the index can say that an entry still holds.
+package cache
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/router"
+)
+
+const (
+	probeTimeout = 5 * time.Second
+	// refusalPause is how long a core is left alone once it has refused a probe.
+	refusalPause = 5 * time.Second
+	// maxCores bounds what is kept of cores that have gone.
+	maxCores = 1 << 16
+)
+
+// Stamp is the state of one core's index. Equal stamps of one replica mean the
+// same documents under the same config; those of two replicas mean nothing to
+// each other. The zero Stamp is a state that could not be confirmed.
+type Stamp struct {
+	// A core made again repeats its versions, and a reload need not move them.
+	started string
+	version int64
+	// Documents counts nested ones too.
+	Documents int64
+}
+
+// Known reports whether the stamp says anything.
+func (s Stamp) Known() bool { return s != Stamp{} }
+
+// Versions probes cores for their stamps, under the gateway's own account. It
+// is safe for concurrent use.
+type Versions struct {
+	log     *slog.Logger
+	warning rate.Sometimes
+
+	mu    sync.Mutex
+	cores *simplelru.LRU[string, *core]
+}
+
+type core struct {
+	// last has ended, running is under way, and next is to follow it.
+	last, running, next *probe
+	pausedUntil         time.Time
+}
+
+type probe struct {
+	view    *router.View
+	replica *cluster.Replica
+	began   time.Time
+	// done closes when stamp is set.
+	done  chan struct{}
+	stamp Stamp
+}
+
+// NewVersions returns a Versions that has probed nothing yet.
+func NewVersions(log *slog.Logger) *Versions {
+	cores, _ := simplelru.NewLRU[string, *core](maxCores, nil) // Only a size below 1 fails.
+	return &Versions{log: log, cores: cores, warning: rate.Sometimes{Interval: time.Hour}}
+}
+
+// Last returns what the replica's last probe found, however long ago.
+func (v *Versions) Last(replica *cluster.Replica) Stamp {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if c, found := v.cores.Peek(replica.URL); found && c.last != nil {
+		return c.last.stamp
+	}
+	return Stamp{}
+}
+
+// Confirm returns each replica's stamp from a probe that began after since.
+// Callers that wait at the same moment share probes, and a core has only one
+// under way. A stamp is zero if its probe fails or outlasts ctx.
+func (v *Versions) Confirm(ctx context.Context, view *router.View, replicas []*cluster.Replica, since time.Time) []Stamp {
+	stamps := make([]Stamp, len(replicas))
+	for i, p := range v.join(view, replicas, since) {
+		select {
+		case <-p.done:
+		case <-ctx.Done():
+		}
+		select {
+		case <-p.done:
+			stamps[i] = p.stamp
+		default:
+		}
+	}
+	return stamps
+}
+
+// Begin starts the probes that a later Confirm with the same arguments needs.
+func (v *Versions) Begin(view *router.View, replicas []*cluster.Replica, since time.Time) {
+	v.join(view, replicas, since)
+}
+
+func (v *Versions) join(view *router.View, replicas []*cluster.Replica, since time.Time) []*probe {
+	probes := make([]*probe, len(replicas))
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for i, replica := range replicas {
+		c, found := v.cores.Get(replica.URL)
+		if !found {
+			c = &core{}
+			v.cores.Add(replica.URL, c)
+		}
+		switch {
+		case c.last != nil && (c.last.began.After(since) || time.Now().Before(c.pausedUntil)):
+			probes[i] = c.last
+		case c.running == nil:
+			c.running = &probe{view: view, replica: replica, began: time.Now(), done: make(chan struct{})}
+			probes[i] = c.running
+			go v.run(c, c.running) // It ends within probeTimeout of the last caller.
+		case c.running.began.After(since):
+			probes[i] = c.running
+		default:
+			if c.next == nil {
+				c.next = &probe{view: view, replica: replica, done: make(chan struct{})}
+			}
+			probes[i] = c.next
+		}
+	}
+	return probes
+}
+
+func (v *Versions) run(c *core, p *probe) {
+	for p != nil {
+		stamp, err := readStamp(p.view.AsGateway(), p.replica)
+		refused := router.IsCallersFault(err) || errors.Is(err, errNoStartTime)
+		if refused {
+			v.warning.Do(func() {
+				v.log.Warn("cannot confirm an index's version, so nothing is cached and duplicates are not tracked; solrgate doctor says why", "error", err)
+			})
+		}
+
+		v.mu.Lock()
+		p.stamp, p.view, p.replica = stamp, nil, nil // Lets go of an old map.
+		close(p.done)
+		if refused {
+			c.pausedUntil = time.Now().Add(refusalPause)
+		}
+		c.last, c.running, c.next = p, c.next, nil
+		if p = c.running; p != nil {
+			p.began = time.Now()
+		}
+		v.mu.Unlock()
+	}
+}
+
+var errNoStartTime = errors.New("its node does not say when the core was loaded")
+
+// readStamp asks Luke, whose version is that of the searcher that serves:
+// through soft commits, slow warming and replication.
+func readStamp(view *router.View, replica *cluster.Replica) (Stamp, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	reply, err := view.Ask(ctx, replica, "probe", "/admin/luke", "wt=javabin&numTerms=0&show=index")
+	if err != nil {
+		return Stamp{}, err
+	}
+	index := solr.Entries(reply.Get("index"))
+	version, found := index.Get("version").(int64)
+	documents, _ := index.Get("numDocs").(int32)
+	started := replica.AwaitStarted(ctx)
+	switch {
+	case !found:
+		return Stamp{}, errors.New(replica.URL + " gave no index version")
+	case started == "":
+		return Stamp{}, errNoStartTime
+	}
+	return Stamp{started: started, version: version, Documents: int64(documents)}, nil
+}
