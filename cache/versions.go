@@ -40,6 +40,10 @@ type Stamp struct {
 // Known reports whether the stamp says anything.
 func (s Stamp) Known() bool { return s != Stamp{} }
 
+// SameCore reports whether two stamps of a replica have no reload, restart or
+// re-creation between them.
+func (s Stamp) SameCore(other Stamp) bool { return s.started == other.started }
+
 // Versions probes cores for their stamps, under the gateway's own account. It
 // is safe for concurrent use.
 type Versions struct {
