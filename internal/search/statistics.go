@@ -1,0 +1,160 @@
+package search
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/stats"
+)
+
+// scoring says whose statistics the shards score by.
+type scoring int
+
+const (
+	// asConfigured sends nothing: no score matters, or the shards cannot be told.
+	asConfigured scoring = iota
+	byOwnStatistics
+	byGlobalStatistics
+)
+
+// readScoring decides on statistics, and notes what no statistics can make exact.
+func (p *plan) readScoring() error {
+	functions := p.fields.functions
+	if p.rows > 0 {
+		functions = slices.Concat(functions, p.order.functions())
+	}
+	p.needs = stats.NeedsOf(p.params, p.config, p.usesScores() || p.fields.explains, functions)
+	wanted, err := p.params.Bool("distrib.statsCache", true)
+	if err != nil {
+		return err
+	}
+
+	isExact := !p.merges()
+	switch cache := p.config.StatsCache; {
+	case !p.needs.Scores:
+		isExact = true
+	case cache == cluster.ExactStatsCache && p.merges() && wanted:
+		p.scoring, isExact = byGlobalStatistics, true
+	case cache == cluster.ExactStatsCache:
+		p.scoring = byOwnStatistics
+	case cache != "":
+		// Such shards keep what Solr's aggregator sends them, and score others by it.
+		isExact = len(p.targets[0].Collection.Shards) == 1 && !p.merges()
+	}
+	if !isExact || p.needs.Incurable && p.merges() {
+		p.inexact.scores, p.inexact.counts = true, p.needs.Filters
+	}
+
+	if p.needs.Scores && p.merges() && wanted && p.scoring == asConfigured {
+		p.adviseExactStats()
+		if p.config.StatsCache != "" {
+			return reasonStatistics
+		}
+	}
+	if p.scoring != asConfigured && p.handler.Invariants.Has(stats.SaltParam) {
+		return reasonInvariants
+	}
+	return nil
+}
+
+// adviseExactStats logs the cure once for each collection.
+func (p *plan) adviseExactStats() {
+	if p.searcher == nil {
+		return
+	}
+	name := p.targets[0].Collection.Name
+	if _, advised := p.searcher.advised.LoadOrStore(name, true); !advised {
+		p.searcher.Log.Warn("scores are inexact, since the shards lack ExactStatsCache; solrgate doctor --fix adds it", "collection", name)
+	}
+}
+
+// forwardScoring makes room for what each shard will be sent.
+func (p *plan) forwardScoring() {
+	if p.scoring == asConfigured {
+		return
+	}
+	delete(p.forwarded, stats.SaltParam)
+	if !p.needs.Filters {
+		return
+	}
+	for _, name := range []string{"q", "fq"} {
+		values := slices.Clone(p.forwarded[name])
+		for i, value := range values {
+			values[i] = stats.Uncached(value, p.params)
+		}
+		if values != nil {
+			p.forwarded[name] = values
+		}
+		// What the handler adds is out of reach.
+		for _, value := range slices.Concat(p.handler.Appends[name], p.handler.Invariants[name]) {
+			if stats.Uncached(value, p.params) != value && p.merges() {
+				p.inexact.scores, p.inexact.counts = true, true
+			}
+		}
+	}
+}
+
+// fetchStatistics is the phase before the first. It makes no request for a query
+// whose statistics are known and fresh.
+func (p *plan) fetchStatistics(ctx context.Context, shards []*shardResult) {
+	if p.scoring == byOwnStatistics {
+		for _, shard := range shards {
+			shard.statistics = stats.Shard{Params: stats.Own}
+		}
+	}
+	if p.scoring != byGlobalStatistics {
+		return
+	}
+	result := p.searcher.Statistics.Gather(ctx, p.view, stats.Request{
+		Needs: p.needs, Handler: p.request.Handler, Params: p.statisticsParams(), Targets: p.targets,
+		Schemas: p.schemas, Received: p.request.Received, Patience: p.patience(),
+	})
+	p.inexact.scores = p.inexact.scores || result.InexactScores
+	p.inexact.counts = p.inexact.counts || result.InexactCounts
+	for i, shard := range shards {
+		shard.statistics = result.Shards[i]
+		shard.replica, shard.err = shard.statistics.Replica, shard.statistics.Err
+	}
+}
+
+// besideTheQuery are the parameters that cannot change a query's terms, with
+// the values that switch them off.
+var besideTheQuery = map[string]string{
+	"_": "", "debug": "false", "facet": "false", "fl": "", "fq": "", "rid": "", "rows": "0", "sort": "", "start": "0", "timeAllowed": "-1",
+}
+
+// statisticsParams leaves out what it can, so that a search shares its
+// statistics with its other pages, filters and sorts.
+func (p *plan) statisticsParams() solr.Params {
+	params := p.forwarded.Clone()
+	refers := p.params.Mention("$")
+	isFree := func(name string) bool {
+		return !refers || !p.params.Mention("$"+name) && !p.params.Mention("${"+name)
+	}
+	maps.DeleteFunc(params, func(name string, _ []string) bool {
+		return (strings.HasPrefix(name, "facet.") || strings.HasPrefix(name, "f.") && strings.Contains(name, ".facet.")) && isFree(name)
+	})
+	for name, off := range besideTheQuery {
+		if isFree(name) {
+			p.reset(params, name, off)
+		}
+	}
+	return params
+}
+
+// purpose adds the bit that makes a shard take its statistics.
+func (p *plan) purpose(bits int) int {
+	if p.scoring == byGlobalStatistics {
+		return bits | stats.PurposeSet
+	}
+	return bits
+}
+
+// fieldsNeedStatistics is true if fl explains a score or computes one.
+func (p *plan) fieldsNeedStatistics() bool {
+	return p.scoring == byGlobalStatistics && (p.fields.explains || len(p.fields.functions) > 0)
+}
