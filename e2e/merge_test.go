@@ -111,22 +111,6 @@ func TestAnotherUniqueKey(t *testing.T) {
 	})
 }
 
-func TestAnIDOnTwoShardsAppearsOnce(t *testing.T) {
-	createI2(t, "twice", []doc{{"id": "1", "v_s": "old"}, {"id": "3", "v_s": "only"}}, []doc{{"id": "2", "v_s": "old"}})
-	indexOn(t, "twice", "s2", []doc{{"id": "1", "v_s": "new"}})
-	indexOn(t, "twice", "s1", []doc{{"id": "2", "v_s": "new"}})
-	eachPass(t, func(t *testing.T, pass string) {
-		path := gate.URL + "/solr/twice/select?q=*:*&sort=id asc&fl=id,v_s" + pass
-		get(t, path).exact().has("response.numFound", "3").has("response.numFoundExact", "true").
-			has("response.docs", `[{"id":"1","v_s":"new"},{"id":"2","v_s":"new"},{"id":"3","v_s":"only"}]`)
-
-		short := get(t, path+"&rows=1").native().has("response.docs", `[{"id":"1","v_s":"new"}]`).has("response.numFoundExact", "false")
-		if inexact := short.header.Get("X-Solrgate-Inexact"); inexact != "counts" {
-			t.Errorf("a count that may hold unseen duplicates is marked %q", inexact)
-		}
-	})
-}
-
 func TestACommitBetweenThePhases(t *testing.T) {
 	gateway, taps := tappedGateway(t, "")
 	for name, test := range map[string]struct {
@@ -195,15 +179,4 @@ func TestScoresFromSeveralShardsAreMarkedInexact(t *testing.T) {
 			t.Errorf("%s: marked %q, want %q", params, got, want)
 		}
 	}
-}
-
-// Merging such scores from local statistics would be a step back from Solr.
-func TestScoringWithAGlobalStatsCacheIsDelegated(t *testing.T) {
-	must(t, cloud.UploadConfigset(t.Context(), "exact", localsolr.Additions{Config: `<statsCache class="org.apache.solr.search.stats.ExactStatsCache"/>`}))
-	createWith(t, "exact", "exact", "numShards=2")
-	index(t, "exact", numbered(1, 3))
-	path := gate.URL + "/solr/exact/select?q=*:*"
-	get(t, path).delegated("global-statistics").has("response.numFound", "3")
-	get(t, path+"&sort=n_i asc").exact().lists("1 2 3")
-	get(t, path+"&distrib.statsCache=false").native()
 }

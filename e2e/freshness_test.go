@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/solrgate/solrgate/internal/localsolr"
+)
+
+// Each change is made on Solr itself, after the gateway has remembered the
+// query's statistics.
+func TestEveryChangeToAnIndexIsNoticed(t *testing.T) {
+	upload := func(synonyms string) {
+		must(t, cloud.UploadConfigset(t.Context(), "fresh&overwrite=true", localsolr.Additions{
+			Config: localsolr.ExactStats, Files: map[string]string{"synonyms.txt": synonyms},
+		}))
+	}
+	upload("")
+	createSharks(t, "fresh", "fresh")
+	gateway, taps := tappedGateway(t, "")
+	path := gateway.URL + "/solr/fresh" + sharkQuery
+	isRemembered := func(scores ...string) {
+		t.Helper()
+		get(t, path).exact().scores(scores...)
+		taps.intercept(nil)
+		get(t, path).exact().scores(scores...)
+		if n := taps.count(tapped.isStatistics); n > 0 {
+			t.Errorf("a repeated query made %d requests for statistics", n)
+		}
+	}
+	update := func(params string, body any) {
+		t.Helper()
+		_, err := cloud.Nodes[0].Call(t.Context(), "/fresh/update?_route_=s2&"+params, body)
+		must(t, err)
+	}
+	indexVersion := func() any {
+		return get(t, cloud.Nodes[0].URL+"/fresh_s2_replica_n1/admin/luke?numTerms=0&show=index").at("index", "version")
+	}
+	isRemembered("0.31506687")
+	firstVersion := indexVersion()
+
+	t.Log("a collection made again, whose versions are the old ones")
+	collectionsAPI(t, "DELETE&name=fresh")
+	must(t, cloud.CreateCollection(t.Context(), "fresh", "fresh", "router.name=implicit&shards=s1,s2"))
+	indexOn(t, "fresh", "s1", sharks("a", 1))
+	indexOn(t, "fresh", "s2", sharks("b", 1))
+	t.Logf("version %v, then %v", firstVersion, indexVersion())
+	isRemembered("0.9673780")
+
+	t.Log("commits")
+	update("softCommit=true", fish("c", 10))
+	isRemembered("1.1444076")
+	update("commit=true&openSearcher=false", fish("d", 10))
+	isRemembered("1.1444076")
+	update("commit=true", doc{})
+	isRemembered("1.2714916")
+
+	t.Log("a reload that changes the query's terms and not the index")
+	upload("shark,fish")
+	collectionsAPI(t, "RELOAD&name=fresh")
+	eventually(t, "the reload is noticed", func() bool { return get(t, path).exact().values("score")[0] == "0.028600" })
+	isRemembered("0.028600")
+
+	t.Log("a reload through the gateway, which shows at once")
+	upload("")
+	get(t, gateway.URL+"/solr/admin/collections?action=RELOAD&name=fresh").is(200)
+	isRemembered("1.2714916")
+}
