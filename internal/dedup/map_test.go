@@ -1,0 +1,57 @@
+package dedup
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+)
+
+// written returns copies whose ids are their versions in milliseconds.
+func written(milliseconds ...int64) (copies []Copy) {
+	for _, at := range milliseconds {
+		copies = append(copies, Copy{ID: strconv.FormatInt(at, 10), Version: at << 20})
+	}
+	return copies
+}
+
+func TestAMarkFindsADocumentThatBecameVisibleLate(t *testing.T) {
+	first, unread := mark{}.advance(written(9000, 8000, 1000))
+	if !slices.Equal(unread, []string{"1000", "8000", "9000"}) || first.floor != 7000<<20 {
+		t.Fatalf("unread %v, floor %d", unread, first.floor>>20)
+	}
+	second, unread := first.advance(written(9500, 9000, 8500, 8000))
+	if !slices.Equal(unread, []string{"8500", "9500"}) {
+		t.Errorf("unread %v", unread)
+	}
+	if third, _ := second.advance(nil); third.floor != second.floor {
+		t.Error("deletes moved the floor")
+	}
+
+	var burst []int64
+	for at := int64(11000); at > 10000; at-- {
+		burst = append(burst, at)
+	}
+	if after, _ := second.advance(written(burst...)); len(after.recent) != lookBackDocuments {
+		t.Errorf("it remembers %d versions of a burst", len(after.recent))
+	}
+}
+
+func TestSteadyLargeCommitsHoldSearchesUpRarely(t *testing.T) {
+	var g grace
+	now := time.Now()
+	var held time.Duration
+	for commit := range 600 {
+		g.start(now)
+		waited := min(g.until.Sub(now), 500*time.Millisecond)
+		if commit < 5 && waited < 500*time.Millisecond {
+			t.Errorf("commit %d was waited for only %v", commit, waited)
+		}
+		held += waited
+		g.stop(now.Add(500 * time.Millisecond))
+		now = now.Add(time.Second)
+	}
+	if held > maxGrace+600*time.Second/graceShare {
+		t.Errorf("searches were held up for %v of ten minutes", held)
+	}
+}
