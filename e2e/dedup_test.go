@@ -117,7 +117,7 @@ func TestAMapThatIsBehindOrFullSaysSo(t *testing.T) {
 		t.Helper()
 		eventually(t, "the count is "+strconv.Itoa(count), func() bool {
 			got := get(t, path).native()
-			return got.numFound() == count && got.inexact() == ""
+			return got.numFound() == count && got.marks() == ""
 		})
 	}
 	isExactly(12000)
@@ -139,16 +139,16 @@ func TestAMapThatIsBehindOrFullSaysSo(t *testing.T) {
 	indexOn(t, "crowded", "s2", versioned("new", 3003, 10000))
 	eventually(t, "the map has caught up", func() bool {
 		got := get(t, path).native()
-		if got.inexact() == "" {
+		if got.marks() == "" {
 			got.has("response.numFound", "12000")
 		}
-		return got.inexact() == ""
+		return got.marks() == ""
 	})
 
 	t.Log("past the cap")
 	indexOn(t, "crowded", "s2", versioned("new", 10001, 10001))
 	for _, url := range []string{path, gate.URL + "/solr/crowded/select?q=*:*&rows=0"} {
-		eventually(t, "the overflow is known", func() bool { return get(t, url).native().inexact() == "counts" })
+		eventually(t, "the overflow is known", func() bool { return get(t, url).native().marks() == "counts" })
 		get(t, url).marked("counts").has("response.numFoundExact", "false")
 	}
 	index(t, "crowded", doc{"delete": doc{"query": "v_s:old AND n_i:[1 TO 9990]"}})
@@ -165,9 +165,9 @@ func TestWhichCollectionsAreMapped(t *testing.T) {
 	defer collectionsAPI(t, "DELETEALIAS&name=years")
 	const count = "/select?q=*:*&rows=0"
 	for settings, want := range map[string][2]int{
-		"":                                  {5, 10},
-		"dedup: {enabled: false}":           {10, 10},
-		"dedup: {max_documents: 9}":         {10, 10},
+		"":                          {5, 10},
+		"dedup: {enabled: false}":   {10, 10},
+		"dedup: {max_documents: 9}": {10, 10},
 		"dedup: {max_documents: 9, collections: [mapped, years]}": {5, 5},
 	} {
 		gateway := serve(t, "zk: "+cloud.ZooKeeper+"\n"+settings)
@@ -192,11 +192,14 @@ func TestWhichCollectionsAreMapped(t *testing.T) {
 	})
 
 	t.Run("hashed ids, once a duplicate has been seen", func(t *testing.T) {
-		create(t, "strayed", "numShards=2")
+		create(t, "strayed", "numShards=2&createNodeSet="+cloud.Nodes[0].Name)
 		gateway, taps := tappedGateway(t, "")
-		for _, tenant := range []string{"a", "b", "c", "d"} {
-			indexOn(t, "strayed", tenant+"!", versioned(tenant, 1, 3))
-		}
+		index(t, "strayed", []doc{{"id": "a!1"}, {"id": "a!2"}, {"id": "a!3"}})
+		// That leaves each copy with the same version.
+		_, from := coreOf(t, "strayed", "shard2")
+		node, into := coreOf(t, "strayed", "shard1")
+		get(t, node.URL+"/admin/cores?action=MERGEINDEXES&core="+into+"&srcCore="+from).is(200)
+		index(t, "strayed", doc{})
 		path := gateway.URL + "/solr/strayed"
 		get(t, path+count).exact().has("response.numFound", "6")
 		if n := taps.count(tapped.isProbe); n > 0 {
@@ -221,7 +224,7 @@ var oddIDs = []string{"a,b", "p q", `x\y`, `"q"`, "${q}", "{!x}", "日本😀", 
 func TestRandomWritesCountAsInOneCore(t *testing.T) {
 	shards := []string{"s1", "s2", "s3"}
 	create(t, "churned", "router.name=implicit&replicationFactor=2&shards=s1,s2,s3")
-	create(t, "churned_one", "numShards=1")
+	createOracle(t, "churned_one", "plain")
 	r := rand.New(rand.NewPCG(15, 16))
 	ids := slices.Clone(oddIDs)
 	for n := range 30 {

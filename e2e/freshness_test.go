@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/localsolr"
 )
@@ -18,11 +19,11 @@ func TestEveryChangeToAnIndexIsNoticed(t *testing.T) {
 	createSharks(t, "fresh", "fresh")
 	gateway, taps := tappedGateway(t, "")
 	path := gateway.URL + "/solr/fresh" + sharkQuery
-	isRemembered := func(scores ...string) {
+	isRemembered := func(docFreq, docCount float64) {
 		t.Helper()
-		get(t, path).exact().scores(scores...)
+		get(t, path).exact().scoresAs(docFreq, docCount)
 		taps.intercept(nil)
-		get(t, path).exact().scores(scores...)
+		get(t, path).exact().scoresAs(docFreq, docCount)
 		if n := taps.count(tapped.isStatistics); n > 0 {
 			t.Errorf("a repeated query made %d requests for statistics", n)
 		}
@@ -33,9 +34,10 @@ func TestEveryChangeToAnIndexIsNoticed(t *testing.T) {
 		must(t, err)
 	}
 	indexVersion := func() any {
-		return get(t, cloud.Nodes[0].URL+"/fresh_s2_replica_n1/admin/luke?numTerms=0&show=index").at("index", "version")
+		node, core := coreOf(t, "fresh", "s2")
+		return get(t, node.URL+"/"+core+"/admin/luke?numTerms=0&show=index").at("index", "version")
 	}
-	isRemembered("0.31506687")
+	isRemembered(10, 20)
 	firstVersion := indexVersion()
 
 	t.Log("a collection made again, whose versions are the old ones")
@@ -44,24 +46,24 @@ func TestEveryChangeToAnIndexIsNoticed(t *testing.T) {
 	indexOn(t, "fresh", "s1", sharks("a", 1))
 	indexOn(t, "fresh", "s2", sharks("b", 1))
 	t.Logf("version %v, then %v", firstVersion, indexVersion())
-	isRemembered("0.9673780")
+	isRemembered(2, 20)
 
 	t.Log("commits")
 	update("softCommit=true", fish("c", 10))
-	isRemembered("1.1444076")
+	isRemembered(2, 30)
 	update("commit=true&openSearcher=false", fish("d", 10))
-	isRemembered("1.1444076")
+	isRemembered(2, 30)
 	update("commit=true", doc{})
-	isRemembered("1.2714916")
+	isRemembered(2, 40)
 
 	t.Log("a reload that changes the query's terms and not the index")
 	upload("shark,fish")
 	collectionsAPI(t, "RELOAD&name=fresh")
-	eventually(t, "the reload is noticed", func() bool { return get(t, path).exact().values("score")[0] == "0.028600" })
-	isRemembered("0.028600")
+	time.Sleep(time.Second) // Start times are followed in the background.
+	isRemembered(38, 40)
 
 	t.Log("a reload through the gateway, which shows at once")
 	upload("")
 	get(t, gateway.URL+"/solr/admin/collections?action=RELOAD&name=fresh").is(200)
-	isRemembered("1.2714916")
+	isRemembered(2, 40)
 }

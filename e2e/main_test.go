@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -139,6 +140,27 @@ func createWith(t *testing.T, name, configset, params string) {
 			t.Error(err)
 		}
 	})
+}
+
+// createOracle makes a collection of one core, on the node that tests ask.
+func createOracle(t *testing.T, name, configset string) {
+	t.Helper()
+	createWith(t, name, configset, "numShards=1&createNodeSet="+cloud.Nodes[0].Name)
+}
+
+// coreOf returns where the only replica of a shard is.
+func coreOf(t *testing.T, collection, shard string) (*localsolr.Node, string) {
+	t.Helper()
+	for _, node := range cloud.Nodes {
+		cores, _ := get(t, node.URL+"/admin/cores?action=STATUS&indexInfo=false").at("status").(doc)
+		for core := range cores {
+			if strings.HasPrefix(core, collection+"_"+shard+"_replica") {
+				return node, core
+			}
+		}
+	}
+	t.Fatalf("%s has no core of %s", collection, shard)
+	return nil, ""
 }
 
 func index(t *testing.T, collection string, update any) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -45,12 +46,24 @@ func (r response) scores(want ...string) response {
 	return r
 }
 
-func (r response) inexact() string { return r.header.Get("X-Solrgate-Inexact") }
+// scoresAs takes the statistics by which BM25 must have scored every hit, each a
+// document of one word.
+func (r response) scoresAs(docFreq, docCount float64) response {
+	r.t.Helper()
+	want := math.Log(1+(docCount-docFreq+0.5)/(docFreq+0.5)) / 2.2
+	scores := slices.Compact(r.values("score"))
+	if got, _ := strconv.ParseFloat(strings.Join(scores, " "), 64); math.Abs(got-want) > 1e-6 {
+		r.t.Errorf("%s: scores %v, want %.7f", r.url, scores, want)
+	}
+	return r
+}
+
+func (r response) marks() string { return r.header.Get("X-Solrgate-Inexact") }
 
 func (r response) marked(want string) response {
 	r.t.Helper()
-	if r.inexact() != want {
-		r.t.Errorf("%.300s: marked %q, want %q", r.url, r.inexact(), want)
+	if r.marks() != want {
+		r.t.Errorf("%.300s: marked %q, want %q", r.url, r.marks(), want)
 	}
 	return r
 }
@@ -72,7 +85,7 @@ func TestScoresAcrossAnAlias(t *testing.T) {
 	get(t, cloud.Nodes[0].URL+"/reefs"+sharkQuery).is(200)
 	eachPass(t, func(t *testing.T, pass string) {
 		get(t, gate.URL+"/solr/reefs"+sharkQuery+pass).exact().has("response.numFound", "10").scores("0.31506687")
-		get(t, gate.URL+"/solr/reef1"+sharkQuery+pass).exact().scores("0.9056501")
+		get(t, gate.URL+"/solr/reef1"+sharkQuery+pass).exact().scores("0.90565")
 	})
 }
 
@@ -82,12 +95,12 @@ func TestScoresOfSubsetsAndAfterACommit(t *testing.T) {
 	get(t, cloud.Nodes[0].URL+"/sharks"+sharkQuery).scores("0.31506687")
 	eachPass(t, func(t *testing.T, pass string) {
 		get(t, path+pass).exact().scores("0.31506687")
-		get(t, path+pass+"&shards=s1").exact().scores("0.9056501")
+		get(t, path+pass+"&shards=s1").exact().scores("0.90565")
 		get(t, path+pass+"&minExactCount=1&rows=1").exact().scores("0.31506687").has("response.numFound", "10")
-		get(t, path+pass+"&distrib.statsCache=false").native().marked("scores").scores("0.9056501", "0.06663794")
+		get(t, path+pass+"&distrib.statsCache=false").native().marked("scores").scores("0.90565", "0.06663794")
 	})
 	indexOn(t, "sharks", "s2", fish("c", 100))
-	get(t, path).exact().has("response.numFound", "10").scores("1.111098")
+	get(t, path).exact().has("response.numFound", "10").scores("1.1110978")
 }
 
 func TestStatisticsAreAskedForOnlyWhenUnknown(t *testing.T) {
@@ -143,7 +156,7 @@ func TestStatisticsAreAskedForOnlyWhenUnknown(t *testing.T) {
 		})
 		var searches sync.WaitGroup
 		for range 16 {
-			searches.Go(func() { get(t, gateway.URL+"/solr/shares"+sharkQuery).exact().scores("1.111098") })
+			searches.Go(func() { get(t, gateway.URL+"/solr/shares"+sharkQuery).exact().scores("1.1110978") })
 		}
 		searches.Wait()
 		if probes, rounds := taps.count(tapped.isProbe), taps.count(tapped.isStatistics); probes > 12 || rounds > 0 {
@@ -160,7 +173,7 @@ func TestStatisticsAreAskedForOnlyWhenUnknown(t *testing.T) {
 		})
 		indexOn(t, "shares", "s1", sharks("d", 10))
 		for range 2 {
-			get(t, gateway.URL+"/solr/shares"+sharkQuery).exact().scores("0.84298015")
+			get(t, gateway.URL+"/solr/shares"+sharkQuery).exact().scoresAs(20, 130)
 		}
 		if rounds := taps.count(tapped.isStatistics); rounds != 4 {
 			t.Errorf("%d requests for statistics, want two for each search", rounds)
@@ -258,6 +271,9 @@ func scoredDocs(r *rand.Rand, first, count int) (docs []doc) {
 	hasTitles := r.IntN(3) > 0
 	for n := first; n < first+count; n++ {
 		d := doc{"id": strconv.Itoa(n), "t_t": text(14), "d_dfr": text(8), "n_i": r.IntN(9), "k_s": pick(r, oddKeys[:1+r.IntN(len(oddKeys))]...)}
+		if n < len(oddKeys) {
+			d["k_s"] = oddKeys[n] // One that is nowhere may be taken for syntax, and marked.
+		}
 		if hasTitles && r.IntN(3) > 0 {
 			d["title_t"] = text(3)
 		}
@@ -292,7 +308,7 @@ func scoredQuery(r *rand.Rand) (params string, curable bool) {
 		"q=*:*&fq={!frange l=0.4}query($x)" + sub,
 		"q={!frange l=0.4}query($x)" + sub,
 		"q=+t_t:" + word() + " +{!join from=id to=id v=$y}&y=n_i:[1 TO 7]",
-		"q={!bool should=$a should=$b filter=n_i:[1 TO 8]}&a=t_t:" + word() + "&b={!edismax qf=title_t}" + word(),
+		"q={!bool should=$a should=$b filter='n_i:[1 TO 8]'}&a=t_t:" + word() + "&b={!edismax qf=title_t}" + word(),
 	}
 	// In these one term may need two frequencies, or a phrase may have alternatives.
 	doubtful := []string{
@@ -325,7 +341,7 @@ func createScored(t *testing.T, name, schema string) {
 		Config: localsolr.ExactStats, Schema: schema, Files: map[string]string{"synonyms.txt": scoredSynonyms},
 	}))
 	createWith(t, name, name, "router.name=implicit&shards=s1,s2,s3,s4")
-	createWith(t, name+"_one", name, "numShards=1")
+	createOracle(t, name+"_one", name)
 }
 
 func TestRandomScoresEqualOneCore(t *testing.T) {
@@ -336,7 +352,7 @@ func TestRandomScoresEqualOneCore(t *testing.T) {
 	var compared, marked, withHits int
 	for commit := range 9 {
 		// s4 stays empty at first.
-		docs := scoredDocs(r, commit*100, 5+r.IntN(25))
+		docs := scoredDocs(r, commit*100, 10+r.IntN(20))
 		indexOn(t, "scored", "s"+strconv.Itoa(1+commit%(3+commit/6)), docs)
 		index(t, "scored_one", docs)
 		for n := range 50 {
@@ -349,7 +365,7 @@ func TestRandomScoresEqualOneCore(t *testing.T) {
 			asked, curable[params] = append(asked, params), isCurable
 			query := "/select?" + params + "&fl=id,score&rows=500" + pick(r, allPasses...)
 			got, want := get(t, gate.URL+"/solr/scored"+query).native(), get(t, cloud.Nodes[0].URL+"/scored_one"+query).is(200)
-			if got.inexact() != "" && !isCurable {
+			if got.marks() != "" && !isCurable {
 				marked++
 				continue
 			}

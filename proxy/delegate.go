@@ -18,6 +18,12 @@ import (
 // delegate lets a Solr node answer, and streams both ways.
 func (g *Gateway) delegate(ctx context.Context, c *call, why search.Delegation) *reply {
 	answer := g.forward(ctx, c, why.Params)
+	if answer.status == http.StatusOK {
+		if err := answer.qualify(why.Inexact(ctx)); err != nil {
+			_ = answer.stream.Close()
+			answer = errorReply(c.params, solr.Errorf(http.StatusBadGateway, "Solr's reply was cut short: %v", err))
+		}
+	}
 	answer.plan, answer.reason = "delegated", string(why.Reason)
 	if answer.status < http.StatusBadRequest && c.changesCluster() {
 		g.router.Changed(ctx)

@@ -38,17 +38,18 @@ type Options struct {
 type Gateway struct {
 	options   Options
 	router    *router.Router
+	searcher  *search.Searcher
 	telemetry *telemetry
 	draining  atomic.Bool
 }
 
 // New returns a gateway in front of the router's cluster.
-func New(r *router.Router, options Options) (*Gateway, error) {
+func New(r *router.Router, searcher *search.Searcher, options Options) (*Gateway, error) {
 	t, err := newTelemetry()
 	if err != nil {
 		return nil, fmt.Errorf("gateway metrics: %w", err)
 	}
-	return &Gateway{options: options, router: r, telemetry: t}, nil
+	return &Gateway{options: options, router: r, searcher: searcher, telemetry: t}, nil
 }
 
 // handle is the table of paths.

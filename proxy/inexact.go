@@ -14,14 +14,17 @@ import (
 // maxHeadBytes reaches the counts of any reply but one that echoes a huge request.
 const maxHeadBytes = 1 << 20
 
-// markInexact says what may differ from one index. In a reply that comes from
-// Solr, it also withdraws the claim of an exact count.
-func (r *reply) markInexact(what []string) error {
-	if len(what) == 0 {
-		return nil
+// markInexact says what may differ from one index.
+func (r *reply) markInexact(what []string) {
+	if len(what) > 0 {
+		r.header.Set(headerInexact, strings.Join(what, ", "))
 	}
-	r.header.Set(headerInexact, strings.Join(what, ", "))
-	if r.stream == nil || !slices.Contains(what, search.InexactCounts) {
+}
+
+// qualify marks Solr's answer to a delegated search, and withdraws its claim of
+// an exact count if that may be wrong.
+func (r *reply) qualify(what []string) error {
+	if r.markInexact(what); !slices.Contains(what, search.InexactCounts) {
 		return nil
 	}
 	var body io.Reader = r.stream

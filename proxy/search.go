@@ -16,7 +16,7 @@ const minGzipBytes = 2048
 // search answers a request to a search handler, or delegates it.
 func (g *Gateway) search(ctx context.Context, c *call) *reply {
 	searching, cancel := context.WithDeadline(ctx, c.received.Add(g.options.Timeout))
-	answer, delegation := search.Search(searching, c.view, search.Request{Handler: c.handler, Params: c.params, Received: c.received})
+	answer, delegation := g.searcher.Search(searching, c.view, search.Request{Handler: c.handler, Params: c.params, Received: c.received})
 	cancel()
 	if delegation != nil {
 		return g.delegate(ctx, c, *delegation)
@@ -27,9 +27,7 @@ func (g *Gateway) search(ctx context.Context, c *call) *reply {
 
 	r := bodyReply(answer.Status, answer.Format.ContentType, answer.Format.Append(make([]byte, 0, 8<<10), answer.Body))
 	r.plan = answer.Plan
-	if len(answer.Inexact) > 0 {
-		r.header.Set(headerInexact, strings.Join(answer.Inexact, ", "))
-	}
+	r.markInexact(answer.Inexact)
 	r.header.Set("Vary", "Accept-Encoding")
 	if len(r.body) >= minGzipBytes && acceptsGzip(c.header.Get("Accept-Encoding")) {
 		r.body = fasthttp.AppendGzipBytesLevel(nil, r.body, fasthttp.CompressBestSpeed)

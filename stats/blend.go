@@ -95,7 +95,12 @@ func (b *blend) forShard(holds map[term]termCounts) (own map[term]termCounts) {
 		if own == nil {
 			own = maps.Clone(b.terms)
 		}
-		own[held[free]] = termCounts{want.docs, max(want.docs, own[held[free]].total+want.total-have.total)}
+		standIn := own[held[free]]
+		if have.docs < want.docs {
+			standIn.docs = want.docs
+		}
+		standIn.total = max(standIn.docs, standIn.total+want.total-have.total)
+		own[held[free]] = standIn
 	}
 	return own
 }

@@ -116,9 +116,10 @@ func rangeFunction(filter string, params solr.Params) (function string, isRange 
 
 func (n *Needs) readFunction(function string, params solr.Params) {
 	text := withReferences(params, function)
-	n.Incurable = n.Incurable || localCall.MatchString(text)
 	if subquery.MatchString(strings.ReplaceAll(text, "{!func", "")) {
-		n.functions = append(n.functions, function)
+		n.functions = append(n.functions, function) // A shard's print of it will tell the rest.
+	} else if localCall.MatchString(text) {
+		n.Incurable = true
 	}
 }
 
@@ -181,6 +182,13 @@ func withReferences(params solr.Params, texts ...string) string {
 		}
 	}
 	return strings.Join(texts, "\n")
+}
+
+// FiltersByScore reports whether statistics decide what a query matches.
+func FiltersByScore(query string, params solr.Params) bool {
+	var found Needs
+	found.readFilter(query, params)
+	return found.Filters
 }
 
 // Uncached returns a value of q or fq such that, if scores decide what it

@@ -121,6 +121,7 @@ func (r *shapeReader) synonymGroup() {
 	var group []term
 	for more := true; more && r.text != ""; more = r.accept(" ") {
 		if field := r.word(); r.accept(":") {
+			r.mention(field, termEnds)
 			group = append(group, r.term(field, termEnds))
 		}
 		r.take(endAt(r.text, " )")) // Its boost, or more of a term that no shard has.
@@ -136,8 +137,9 @@ var fuzzyTerm = regexp.MustCompile(`(?s)^(.*?[^ )"])~([012])(?:[ )^,]|$)`)
 
 // clause reads what follows "FIELD:".
 func (r *shapeReader) clause(field string) {
+	r.mention(field, termEnds)
 	known := r.knownLength(field, termEnds)
-	if near := r.extent(); strings.Contains(near, "~") {
+	if near := r.extent(0); strings.Contains(near, "~") {
 		if found := fuzzyTerm.FindStringSubmatch(near); found != nil && len(found[1]) >= known && near[0] != '"' {
 			r.take(len(found[1]) + len("~0"))
 			r.fuzzies = append(r.fuzzies, fuzzy{term{field, found[1]}, int(found[2][0] - '0')})
@@ -153,8 +155,8 @@ func (r *shapeReader) clause(field string) {
 	r.plain[r.term(field, termEnds)] = true
 }
 
-// extent returns the text up to the next clause.
-func (r *shapeReader) extent() string {
+// extent returns the text up to what looks like the next clause, or past so many.
+func (r *shapeReader) extent(past int) string {
 	near := r.text[:min(len(r.text), maxOddTerm)]
 	for at := 0; ; at++ {
 		colon := strings.IndexByte(near[at:], ':')
@@ -163,8 +165,11 @@ func (r *shapeReader) extent() string {
 		}
 		at += colon
 		start := strings.LastIndexAny(near[:at], wordEnds) + 1
-		if start > 0 && near[start-1] != ':' && r.isField(strings.TrimPrefix(near[start:at], "-")) {
-			return near[:start]
+		isProse := start == 0 || near[start-1] == ':' || strings.HasPrefix(near[at:], ": ")
+		if !isProse && r.isField(strings.TrimPrefix(near[start:at], "-")) {
+			if past--; past < 0 {
+				return near[:start]
+			}
 		}
 	}
 }
@@ -186,11 +191,8 @@ func (r *shapeReader) phrase(field string) {
 			inBrackets = mark == "(" || inBrackets && mark != ")"
 			continue
 		}
-		before := len(r.text)
+		r.mention(field, phraseEnds)
 		word := r.term(field, phraseEnds)
-		if len(r.text) == before {
-			break
-		}
 		r.plain[word] = true
 		if inBrackets {
 			positions[len(positions)-1] = append(positions[len(positions)-1], word)
@@ -216,9 +218,6 @@ func (r *shapeReader) knownLength(field, ends string) int {
 }
 
 func (r *shapeReader) term(field, ends string) term {
-	if r.hidden {
-		r.mention(field, ends)
-	}
 	length := r.knownLength(field, ends)
 	if length < 0 {
 		length = endAt(r.text, ends)
@@ -226,13 +225,16 @@ func (r *shapeReader) term(field, ends string) term {
 	return term{field, r.take(length)}
 }
 
-// mention notes each place where the next term might end.
+// mention notes each place where a hidden term that comes next might end.
 func (r *shapeReader) mention(field, ends string) {
+	if !r.hidden {
+		return
+	}
 	guesses := maxWordsInTerm
 	if ends == phraseEnds {
 		guesses = maxWordsInShingle
 	}
-	near := r.extent()
+	near := r.extent(1)
 	for end := 0; end <= len(near) && guesses > 0; end++ {
 		if end == len(r.text) || strings.IndexByte(ends, r.text[end]) >= 0 {
 			r.mentioned = append(r.mentioned, term{field, near[:end]})

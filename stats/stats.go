@@ -154,6 +154,7 @@ func (g *gathering) blend() Result {
 		result.Shards[i].Replica, result.Shards[i].Err, result.Shards[i].Blank = shard.replica, shard.err, shard.fields == ""
 		result.InexactScores = result.InexactScores || shard.err != nil
 	}
+	result.InexactCounts = result.InexactCounts || result.InexactScores && g.Needs.Filters
 	return result
 }
 

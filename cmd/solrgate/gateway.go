@@ -4,14 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"runtime"
 	"time"
 
+	"github.com/solrgate/solrgate/cache"
 	"github.com/solrgate/solrgate/internal/admin"
 	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/internal/dedup"
+	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/proxy"
+	"github.com/solrgate/solrgate/stats"
 )
 
 type listeners struct{ main, admin net.Listener }
@@ -51,7 +56,7 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 	if err != nil {
 		return err
 	}
-	gateway, err := proxy.New(routes, proxy.Options{
+	gateway, err := proxy.New(routes, newSearcher(background, settings, log), proxy.Options{
 		Timeout:           settings.Timeout,
 		SessionHeader:     settings.Session.Header,
 		SessionCookie:     settings.Session.Cookie,
@@ -78,4 +83,21 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 		log.Warn("some telemetry was not sent", "error", flushErr)
 	}
 	return err
+}
+
+func newSearcher(ctx context.Context, settings *config.Settings, log *slog.Logger) *search.Searcher {
+	versions := cache.NewVersions(log)
+	return &search.Searcher{
+		Statistics: stats.NewSource(versions, settings.Stats.MaxStaleness),
+		Duplicates: dedup.NewMaps(ctx, versions, dedup.Options{
+			Enabled:      settings.Dedup.Enabled,
+			NewestBy:     settings.Dedup.NewestBy,
+			Listed:       settings.Dedup.Collections,
+			MaxDocuments: settings.Dedup.MaxDocuments,
+			ScanRate:     settings.Dedup.ScanRate,
+			MaxStaleness: settings.Cache.MaxStaleness,
+			Log:          log,
+		}),
+		Log: log,
+	}
 }

@@ -85,7 +85,9 @@ func (n *Node) SysProp(name string) (value string, known bool) {
 // coreStart returns when the core was last loaded, or "" if that is unknown.
 func (n *Node) coreStart(core string) string { return n.cores.Load().starts[core] }
 
-func (n *Node) lacks(core string) bool { return n.cores.Load().starts != nil && n.coreStart(core) == "" }
+func (n *Node) lacks(core string) bool {
+	return n.cores.Load().starts != nil && n.coreStart(core) == ""
+}
 
 // learn keeps a slow probe from undoing a later one.
 func (n *Node) learn(next *loadedCores) {

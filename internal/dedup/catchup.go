@@ -35,8 +35,8 @@ const (
 // delete leaves no version behind, so a replica that has changed is asked again
 // for the copies that it held.
 type catchUp struct {
-	scope  *scope
-	last   *snapshot
+	scope *scope
+	last  *snapshot
 	// suspects may be duplicates, by the word of a scan or a search.
 	suspects []string
 	// onLarge is called if there is more to do than after a small commit.

@@ -34,15 +34,10 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 	}
 	answer := p.newAnswer(http.StatusOK, flags, slices.ContainsFunc(shards, hasAnswered))
 	answer.Failures = failures
-	if p.merges() && p.usesScores() && merged.counts.NumFound > 0 && !p.scoresAreConstant() {
-		answer.Inexact = append(answer.Inexact, "scores")
-	}
-	if flags != nil || !merged.counts.NumFoundExact {
-		answer.Inexact = append(answer.Inexact, "counts")
-	}
-	if p.facets != nil && !facetsAreExact(shards, merged) {
-		answer.Inexact = append(answer.Inexact, "facets")
-	}
+	found := p.inexactness(shards, merged)
+	merged.counts.NumFoundExact = !found.counts
+	found.counts = found.counts || flags != nil // Solr's flag for that is partialResults.
+	answer.Inexact = found.words()
 
 	if flags.Get("partialResults") == omitted {
 		return answer
@@ -60,12 +55,6 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 		answer.Body.Set(facet.Section, merged.facets.Section)
 	}
 	return answer
-}
-
-// scoresAreConstant recognises the one common query that needs no statistics.
-func (p *plan) scoresAreConstant() bool {
-	return p.params.Get("q") == "*:*" && !slices.ContainsFunc([]string{"bq", "bf", "boost"}, p.params.Has) &&
-		p.params.Get("defType") != "dismax"
 }
 
 func (p *plan) errorAnswer(failure *solr.Error) *Answer {

@@ -12,6 +12,9 @@ type Delegation struct {
 	Reason Reason
 	// Params are the effective parameters, as far as they were worked out.
 	Params solr.Params
+
+	// plan is nil for a request that was not looked at as a search.
+	plan *plan
 }
 
 // Reason says why a request is delegated. It comes from a fixed set of words,
@@ -41,7 +44,7 @@ func (r Reason) Error() string { return "delegated: " + string(r) }
 func (p *plan) delegation(err error) *Delegation {
 	why := ReasonUnparsed
 	errors.As(err, &why)
-	return &Delegation{Reason: why, Params: p.bestParams()}
+	return &Delegation{Reason: why, Params: p.bestParams(), plan: p}
 }
 
 // componentSwitches lists, for each of Solr's components that the gateway

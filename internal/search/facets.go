@@ -167,7 +167,7 @@ func (p *plan) refinementParams(questions facet.Questions) solr.Params {
 	p.reset(params, "start", "0")
 	params.Set("rows", "0")
 	params.Set("fl", p.config.Schema.UniqueKey)
-	params.Set("shards.purpose", strconv.Itoa(purposeRefineFacets))
+	params.Set("shards.purpose", strconv.Itoa(p.purpose(purposeRefineFacets)))
 	p.reset(params, "facet.query", "")
 	p.facets.Write(questions, params)
 	p.muteAppendedFacets(params)

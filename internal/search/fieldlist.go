@@ -30,6 +30,9 @@ type fieldList struct {
 	scoreNames []string
 	// rawNames hold text that is already in the reply's format.
 	rawNames []string
+	// functions are the items that are computed, and explains is set by [explain].
+	functions []string
+	explains  bool
 	// plain means stored fields only: no function and no transformer.
 	plain bool
 	// onlyKeys means nothing but what the first phase fetches anyway.
@@ -82,7 +85,9 @@ func (f *fieldList) readItem(s *solr.Scanner, params solr.Params, format string)
 	}
 	isName := func(r rune) bool { return solr.IsNameChar(r) && r != '$' || strings.ContainsRune(".-*?", r) }
 	isPlain := strings.TrimFunc(item, isName) == ""
-	f.plain = f.plain && isPlain
+	if !isPlain {
+		f.plain, f.functions = false, append(f.functions, item)
+	}
 	f.onlyKeys = f.onlyKeys && (item == f.schema.UniqueKey || item == scoreField || item == versionField)
 	switch {
 	case strings.Contains(strings.ToLower(item), "score("):
@@ -108,7 +113,9 @@ func (f *fieldList) addTransformer(key string, local solr.Params, format string)
 	key = cmp.Or(key, "["+kind+"]")
 	f.taken[key] = true
 	switch kind {
-	case "core", "docid", "explain", "shard", "subquery", "value":
+	case "core", "docid", "shard", "subquery", "value":
+	case "explain":
+		f.explains = true
 	case "child":
 		f.sharedWithChildren = f.sharedWithChildren || !local.Has("fl")
 	case "json", "xml", "geo":

@@ -29,10 +29,11 @@ func (p *plan) fetchFields(ctx context.Context, page []*hit, shards []*shardResu
 		for i, h := range wanted[shard.position] {
 			ids[i] = h.id
 		}
-		round.Calls = append(round.Calls, router.Call{
-			Target: shard.target.StartingWith(shard.replica),
-			Params: params + "&ids=" + url.QueryEscape(solr.JoinList(ids)),
-		})
+		call := router.Call{Target: shard.target.StartingWith(shard.replica), Params: params + "&ids=" + url.QueryEscape(solr.JoinList(ids))}
+		if p.fieldsNeedStatistics() {
+			call.Params += shard.statistics.Params
+		}
+		round.Calls = append(round.Calls, call)
 	}
 
 	ctx, cancel := p.roundContext(ctx)

@@ -27,7 +27,8 @@ func isAggregatorOnly(name string) bool {
 	case "collection", "distrib.singlePass", "echoParams", "indent", "json", "qt", "shards", "useParams", "version":
 		return true
 	}
-	return strings.HasPrefix(name, "json.") || strings.HasPrefix(name, "shards.")
+	return strings.HasPrefix(name, "json.") || strings.HasPrefix(name, "shards.") ||
+		strings.HasPrefix(name, "solr.stats.") || strings.HasPrefix(name, "solrgate.")
 }
 
 // forward works out what every shard request has in common. A shard applies
@@ -139,7 +140,7 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	} else {
 		params.Set("fl", strings.Join(p.keys(false).names(), ","))
 	}
-	params.Set("shards.purpose", strconv.Itoa(purpose))
+	params.Set("shards.purpose", strconv.Itoa(p.purpose(purpose)))
 	return params
 }
 
@@ -176,6 +177,11 @@ func (p *plan) fieldsParams(keys keyFields) solr.Params {
 	}
 	p.fields.ask(params, keys)
 	params.Set("shards.purpose", strconv.Itoa(purposeFields))
+	if p.fieldsNeedStatistics() {
+		params.Set("shards.purpose", strconv.Itoa(p.purpose(purposeFields)))
+		// Given ids, a shard takes up its statistics only in the debug component.
+		params.Set("debug", "timing")
+	}
 	return params
 }
 

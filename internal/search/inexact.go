@@ -30,6 +30,19 @@ func (i inexact) words() (words []string) {
 	return words
 }
 
+// inexactness adds to what the plan foresaw what the shards' answers show.
+func (p *plan) inexactness(shards []*shardResult, merged page) inexact {
+	found := p.inexact
+	for _, shard := range shards {
+		found.scores = found.scores || shard.statistics.Blank && hasAnswered(shard) && shard.list.NumFound > 0
+	}
+	found.scores = found.scores && (merged.counts.NumFound > 0 || found.counts)
+	found.counts = p.reportDuplicates(merged) || found.counts
+	found.facets = p.facets != nil && (found.facets || found.counts || !facetsAreExact(shards, merged))
+	found.counts = found.counts || !merged.counts.NumFoundExact
+	return found
+}
+
 // Inexact says what in Solr's own answer may differ from one index. It may start
 // a scan, so call it only once Solr has answered the caller with a 200.
 func (d *Delegation) Inexact(ctx context.Context) []string {

@@ -10,6 +10,8 @@ type page struct {
 	// counts has no documents.
 	counts solr.DocumentList
 	hits   []*hit
+	// duplicates are pairs of hits with one id, of which only one was kept.
+	duplicates [][2]*hit
 	// facets are filled in by completePage.
 	facets facet.Result
 }
@@ -28,9 +30,10 @@ func (p *plan) merge(shards []*shardResult) page {
 		sawEveryMatch = sawEveryMatch && int64(len(shard.hits)) == shard.list.NumFound
 	}
 
-	queues, duplicates := withoutDuplicates(shards, total)
-	merged.counts.NumFound -= int64(duplicates)
-	if duplicates > 0 && !sawEveryMatch {
+	var queues [][]*hit
+	queues, merged.duplicates = withoutDuplicates(shards, total)
+	merged.counts.NumFound -= int64(len(merged.duplicates))
+	if merged.duplicates != nil && !sawEveryMatch {
 		merged.counts.NumFoundExact = false // There may be more further down.
 	}
 
@@ -64,26 +67,29 @@ func (p *page) add(list *solr.DocumentList) {
 // withoutDuplicates returns each shard's hits in its own order, less those
 // whose id another shard has too: with a higher version or, at the same
 // version, under a shard name that comes first.
-func withoutDuplicates(shards []*shardResult, total int) (queues [][]*hit, duplicates int) {
+func withoutDuplicates(shards []*shardResult, total int) (queues [][]*hit, duplicates [][2]*hit) {
 	var winners map[string]*hit
 	if len(shards) > 1 {
 		winners = make(map[string]*hit, total)
 		for _, shard := range shards {
 			for i := range shard.hits {
 				h := &shard.hits[i]
-				if rival := winners[h.id]; rival == nil || h.version > rival.version {
+				rival := winners[h.id]
+				if rival != nil {
+					duplicates = append(duplicates, [2]*hit{rival, h})
+				}
+				if rival == nil || h.version > rival.version {
 					winners[h.id] = h
 				}
 			}
 		}
-		duplicates = total - len(winners)
 	}
 	kept := make([]*hit, 0, total)
 	queues = make([][]*hit, len(shards))
 	for position, shard := range shards {
 		first := len(kept)
 		for i := range shard.hits {
-			if h := &shard.hits[i]; duplicates == 0 || winners[h.id] == h {
+			if h := &shard.hits[i]; duplicates == nil || winners[h.id] == h {
 				kept = append(kept, h)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 	"github.com/solrgate/solrgate/router"
+	"github.com/solrgate/solrgate/stats"
 )
 
 // maxListItems bounds the lists whose cost grows with the square of their
@@ -22,8 +23,10 @@ const maxListItems = 100
 
 // plan is everything decided about a search before a shard is asked.
 type plan struct {
-	view    *router.View
-	request Request
+	// searcher is nil for a plan that is only checked.
+	searcher *Searcher
+	view     *router.View
+	request  Request
 
 	config  *cluster.Config
 	handler *cluster.Handler
@@ -31,6 +34,7 @@ type plan struct {
 	// must be sent to arrive at the same.
 	params, forwarded solr.Params
 	targets           []router.Target
+	schemas           map[*cluster.Collection]*cluster.Schema
 
 	start, rows int
 	// pagesLocally means that start, rows and sort come from within q.
@@ -43,6 +47,11 @@ type plan struct {
 	tolerant   bool
 	// timeAllowed is in milliseconds, and negative for no limit.
 	timeAllowed int
+
+	needs   stats.Needs
+	scoring scoring
+	// inexact is the only part that grows while the search runs.
+	inexact inexact
 
 	format     wire.Format
 	echo       string
@@ -87,7 +96,14 @@ func (p *plan) make(ctx context.Context) error {
 	if err := p.checkConfigsAgree(ctx); err != nil {
 		return err
 	}
-	return p.forward()
+	if err := p.readScoring(); err != nil {
+		return err
+	}
+	if err := p.forward(); err != nil {
+		return err
+	}
+	p.forwardScoring()
+	return nil
 }
 
 func (p *plan) readParams(ctx context.Context) (err error) {
@@ -196,13 +212,6 @@ func (p *plan) readQuery() error {
 		return Reason("fl")
 	}
 
-	useStatistics, err := p.params.Bool("distrib.statsCache", true)
-	if err != nil {
-		return err
-	}
-	if p.config.StatsCache != "" && useStatistics && p.merges() && p.usesScores() {
-		return reasonStatistics
-	}
 	p.singlePass, err = p.params.Bool("distrib.singlePass", p.isSinglePassCheaper())
 	return err
 }
@@ -253,17 +262,16 @@ func (p *plan) isSinglePassCheaper() bool {
 // checkConfigsAgree makes sure that one plan holds for every collection that
 // the search covers.
 func (p *plan) checkConfigsAgree(ctx context.Context) error {
-	var checked []*cluster.Collection
+	p.schemas = map[*cluster.Collection]*cluster.Schema{}
 	for _, target := range p.targets {
-		if len(target.Replicas) == 0 || slices.Contains(checked, target.Collection) {
+		if len(target.Replicas) == 0 || p.schemas[target.Collection] != nil {
 			continue
 		}
-		checked = append(checked, target.Collection)
 		other, err := p.view.Config(ctx, target.Collection)
 		if err != nil {
 			return reasonConfigUnreadable
 		}
-		if other == p.config {
+		if p.schemas[target.Collection] = other.Schema; other == p.config {
 			continue
 		}
 		if other.Schema.UniqueKey != p.config.Schema.UniqueKey || other.StatsCache != p.config.StatsCache ||

@@ -5,11 +5,16 @@ package search
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/solrgate/solrgate/internal/dedup"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 	"github.com/solrgate/solrgate/router"
+	"github.com/solrgate/solrgate/stats"
 )
 
 // Request is a search as the caller sent it.
@@ -41,10 +46,20 @@ type Answer struct {
 	Failures []error
 }
 
+// Searcher holds what searches share. It is safe for concurrent use.
+type Searcher struct {
+	Statistics *stats.Source
+	Duplicates *dedup.Maps
+	Log        *slog.Logger
+
+	// advised has the collections whose lack of statistics has been logged.
+	advised sync.Map
+}
+
 // Search answers a request, unless it returns a *Delegation to say that Solr
 // must. ctx needs a deadline.
-func Search(ctx context.Context, view *router.View, request Request) (*Answer, *Delegation) {
-	p := &plan{view: view, request: request}
+func (s *Searcher) Search(ctx context.Context, view *router.View, request Request) (*Answer, *Delegation) {
+	p := &plan{searcher: s, view: view, request: request}
 	err := p.make(ctx)
 	var answer *Answer
 	if err == nil {
@@ -79,15 +94,35 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 		shards[i] = &shardResult{target: target, position: i}
 	}
 
-	p.fetchTopHits(ctx, shards, p.singlePass)
-	for {
-		if err := p.fatalFailure(shards); err != nil {
+	p.guessFilters(shards)
+	p.fetchStatistics(ctx, shards)
+	if err := p.fatalFailure(shards); err != nil {
+		return nil, err
+	}
+	p.fetchTopHits(ctx, slices.DeleteFunc(slices.Clone(shards), hasFailed), p.singlePass)
+	merged, err := p.settle(ctx, shards)
+	if err != nil {
+		return nil, err
+	}
+	if changed := p.confirmFilters(ctx, shards, merged); changed != nil {
+		p.fetchTopHits(ctx, changed, p.singlePass)
+		if merged, err = p.settle(ctx, shards); err != nil {
 			return nil, err
 		}
-		page := p.merge(shards)
-		changed, complete := p.completePage(ctx, &page, shards)
+	}
+	return p.answer(shards, merged), nil
+}
+
+// settle takes the shards from their top hits to a complete page.
+func (p *plan) settle(ctx context.Context, shards []*shardResult) (page, error) {
+	for {
+		if err := p.fatalFailure(shards); err != nil {
+			return page{}, err
+		}
+		merged := p.merge(shards)
+		changed, complete := p.completePage(ctx, &merged, shards)
 		if complete {
-			return p.answer(shards, page), nil
+			return merged, nil
 		}
 		// A shard failed, or a commit came between the phases and a hit of the
 		// first may no longer exist or match. One pass cannot be torn like that,

@@ -27,7 +27,7 @@ const (
 type sortClause struct {
 	kind       sortKind
 	descending bool
-	// name and field are set for sortByField.
+	// name is the field or the function, and field is set for sortByField.
 	name  string
 	field cluster.Field
 }
@@ -55,7 +55,7 @@ func parseSort(text string, schema *cluster.Schema) (sortOrder, error) {
 		case item == "_docid_":
 			clause.kind = sortByDocID
 		case strings.ContainsAny(item, "({$"):
-			clause.kind = sortByFunction
+			clause.kind, clause.name = sortByFunction, item
 		default:
 			field, exists := schema.Field(item)
 			// A field type from a plugin can bring any comparator.
@@ -78,6 +78,15 @@ func (o sortOrder) needsValues() bool { return slices.ContainsFunc(o, sortClause
 
 func (o sortOrder) byScore() bool {
 	return slices.ContainsFunc(o, func(c sortClause) bool { return c.kind == sortByScore })
+}
+
+func (o sortOrder) functions() (functions []string) {
+	for _, clause := range o {
+		if clause.kind == sortByFunction {
+			functions = append(functions, clause.name)
+		}
+	}
+	return functions
 }
 
 // holdsFor reports whether another collection's fields sort the same way.

@@ -49,6 +49,10 @@ func (p *plan) readScoring() error {
 		p.inexact.scores, p.inexact.counts = true, p.needs.Filters
 	}
 
+	p.inexact.facets = p.merges() && slices.ContainsFunc(p.params["facet.query"], func(query string) bool {
+		return stats.FiltersByScore(query, p.params)
+	})
+
 	if p.needs.Scores && p.merges() && wanted && p.scoring == asConfigured {
 		p.adviseExactStats()
 		if p.config.StatsCache != "" {

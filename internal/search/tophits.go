@@ -9,6 +9,7 @@ import (
 	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
+	"github.com/solrgate/solrgate/stats"
 )
 
 // shardResult is where one shard stands in a search.
@@ -17,15 +18,19 @@ type shardResult struct {
 	// position is the shard's place among the targets, which breaks ties.
 	position int
 
+	// These go with each request that runs the query.
+	statistics stats.Shard
+	filter     string
+
 	topHits
 	replica *cluster.Replica
 	elapsed time.Duration
 	err     error
 }
 
-// call addresses a request to the shard, trying first the replica that last answered.
+// call addresses the query to the shard, trying first the replica that last answered.
 func (s *shardResult) call(params string) router.Call {
-	return router.Call{Target: s.target.StartingWith(s.replica), Params: params}
+	return router.Call{Target: s.target.StartingWith(s.replica), Params: params + s.statistics.Params + s.filter}
 }
 
 // topHits is a shard's answer to the first phase.
@@ -80,15 +85,22 @@ func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFiel
 	}
 }
 
-// roundContext stops waiting for a stalled shard when the caller has set a
-// time limit and can do without that shard. The margin lets a shard that kept
-// to the limit deliver what it found.
-func (p *plan) roundContext(ctx context.Context) (context.Context, context.CancelFunc) {
+// patience is how long a round waits for a stalled shard when the caller has set
+// a time limit and can do without that shard, and otherwise 0. The margin lets a
+// shard that kept to the limit deliver what it found.
+func (p *plan) patience() time.Duration {
 	if !p.tolerant || p.timeAllowed < 0 {
-		return ctx, func() {}
+		return 0
 	}
 	allowed := time.Duration(p.timeAllowed) * time.Millisecond
-	return context.WithTimeout(ctx, allowed+allowed/10+50*time.Millisecond)
+	return allowed + allowed/10 + 50*time.Millisecond
+}
+
+func (p *plan) roundContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	if patience := p.patience(); patience > 0 {
+		return context.WithTimeout(ctx, patience)
+	}
+	return ctx, func() {}
 }
 
 func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (top topHits, err error) {

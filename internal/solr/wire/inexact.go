@@ -7,9 +7,11 @@ import (
 	"github.com/solrgate/solrgate/internal/solr/javabin"
 )
 
-// exactFlag cannot match within a value, where JSON escapes quotes and XML
-// escapes "<".
-var exactFlag = regexp.MustCompile(`("response":\s*\{[^{}]*?"numFoundExact":\s*|<result name="response"[^>]* numFoundExact=")true`)
+// These cannot match within a value, where JSON escapes quotes and XML "<".
+var (
+	jsonFlag = regexp.MustCompile(`("response":\s*\{[^{}]*?"numFoundExact":\s*)true`)
+	xmlFlag  = regexp.MustCompile(`(<result name="response"[^>]* numFoundExact=")true`)
+)
 
 // ClearExact takes the start of a reply that Solr wrote, and sets the
 // numFoundExact of its response section to false.
@@ -17,7 +19,11 @@ func ClearExact(head string) string {
 	if strings.HasPrefix(head, "\x02") {
 		return javabin.ClearExact(head)
 	}
-	if at := exactFlag.FindStringSubmatchIndex(head); at != nil {
+	flag := jsonFlag
+	if strings.HasPrefix(head, "<") {
+		flag = xmlFlag
+	}
+	if at := flag.FindStringSubmatchIndex(head); at != nil {
 		return head[:at[3]] + "false" + head[at[1]:]
 	}
 	return head
