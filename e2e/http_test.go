@@ -79,7 +79,7 @@ func TestWaysToSendASearch(t *testing.T) {
 func TestHeadAndGzip(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, through *http.Client) {
 		for _, extra := range []string{"", grouped} {
-			url := gate.URL + "/solr/things/select?q=*:*&omitHeader=true" + extra
+			url := gate.URL + "/solr/things/select?q=*:*&sort=id+asc&omitHeader=true" + extra
 			plain := send(t, through, http.MethodGet, url, nil, "Accept-Encoding", "gzip;q=0").is(http.StatusOK).says(`"numFound":430`)
 
 			head := send(t, through, http.MethodHead, url, nil).is(http.StatusOK)

@@ -48,14 +48,13 @@ func (r response) scores(want ...string) response {
 
 // scoresAs takes the statistics by which BM25 must have scored every hit, each a
 // document of one word.
-func (r response) scoresAs(docFreq, docCount float64) response {
+func (r response) scoresAs(docFreq, docCount float64) {
 	r.t.Helper()
 	want := math.Log(1+(docCount-docFreq+0.5)/(docFreq+0.5)) / 2.2
 	scores := slices.Compact(r.values("score"))
 	if got, _ := strconv.ParseFloat(strings.Join(scores, " "), 64); math.Abs(got-want) > 1e-6 {
 		r.t.Errorf("%s: scores %v, want %.7f", r.url, scores, want)
 	}
-	return r
 }
 
 func (r response) marks() string { return r.header.Get("X-Solrgate-Inexact") }
