@@ -108,6 +108,13 @@ func (t *Tally) Close() { t.asked, t.cut = List{}, false }
 // floor is the highest count that the latest list skipped.
 func (t *Tally) floor() int64 { return max(t.asked.MinCount-1, 0) }
 
+// tiesAreOrdered reports whether a term with the count of the last was left out
+// only if it sorts after it. Some of Solr's methods break ties as UTF-16, which
+// differs from the index from U+E000 on.
+func (t *Tally) tiesAreOrdered() bool {
+	return !strings.ContainsFunc(t.last.Text, func(c rune) bool { return c >= 0xe000 })
+}
+
 // First is the list that each of so many shards is asked for first.
 func (r Ranking) First(shards int) List {
 	switch {
@@ -239,7 +246,7 @@ func (p *proof) hidden(t *Tally, term Term) int64 {
 	switch _, named := t.counts[term]; {
 	case named:
 		return 0
-	case !t.cut || term.compare(t.last.Term) > 0:
+	case !t.cut || term.compare(t.last.Term) > 0 || p.ByCount && !t.tiesAreOrdered():
 		return ceiling
 	case p.ByCount:
 		return ceiling - 1 // With as many as the last, it would have come before it.
@@ -275,7 +282,7 @@ func (p *proof) unseenCouldWin() bool {
 	for _, t := range p.tallies {
 		best += p.ceiling(t)
 		// To reach the ceiling of a list that was cut, it must sort after its last.
-		winsTies = winsTies && (!t.cut || t.last.Count == 0 || p.endsEarly(t))
+		winsTies = winsTies && (!t.cut || t.last.Count == 0 || p.endsEarly(t) || !t.tiesAreOrdered())
 	}
 	bar, isFull := p.bar()
 	return best >= p.MinCount && (!isFull || best > bar.Count || best == bar.Count && winsTies)
