@@ -34,6 +34,11 @@ const (
 	groupParam = "group.facet"
 )
 
+// Schema looks up a collection's fields.
+type Schema interface {
+	Field(name string) (field cluster.Field, exists bool)
+}
+
 // Request is the facets of a search.
 type Request struct {
 	shards    int
@@ -60,7 +65,7 @@ type field struct {
 
 // Parse reads the effective parameters of a search of so many shards. An error
 // other than Unsupported means that Solr will refuse them.
-func Parse(params solr.Params, schema *cluster.Schema, shards int) (*Request, error) {
+func Parse(params solr.Params, schema Schema, shards int) (*Request, error) {
 	for _, name := range []string{"facet.range", "facet.interval", "facet.pivot", "facet.heatmap"} {
 		if params.Has(name) {
 			return nil, Unsupported(name)
@@ -114,7 +119,7 @@ func valueOr(params solr.Params, name, absent string) string {
 	return absent
 }
 
-func (r *Request) addField(text string, params solr.Params, schema *cluster.Schema) error {
+func (r *Request) addField(text string, params solr.Params, schema Schema) error {
 	local, rest, err := solr.LocalParams(text, params)
 	if err != nil {
 		return err
@@ -190,7 +195,7 @@ func (f *field) readOptions(o *options) error {
 var termFilters = []string{"facet.contains", "facet.matches", "facet.excludeTerms"}
 
 // HoldsFor reports whether another collection lists the same fields the same way.
-func (r *Request) HoldsFor(schema *cluster.Schema) bool {
+func (r *Request) HoldsFor(schema Schema) bool {
 	return !slices.ContainsFunc(r.fields, func(f field) bool {
 		other, _ := schema.Field(f.name)
 		return other.Class != f.schema.Class || other.Indexed != f.schema.Indexed || other.DocValues != f.schema.DocValues ||
