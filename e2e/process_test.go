@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -167,6 +168,10 @@ func TestTheDemo(t *testing.T) {
 		if strings.Contains(request[1], "/films/") && got.numFound() == 0 {
 			t.Errorf("%s finds nothing", request[1])
 		}
+	}
+	hits := regexp.MustCompile(`(?m)^  (\d\.\d{4} .*?)   +(\d\.\d{4} .*?)   +(\d\.\d{4} .*)$`).FindAllStringSubmatch(demo.Output(), -1)
+	if len(hits) != 5 || slices.ContainsFunc(hits, func(row []string) bool { return row[1] == row[3] || row[2] != row[3] }) {
+		t.Errorf("the gateway should side with one index, against sharded Solr:\n%s", demo.Output())
 	}
 	all := get(t, servers[0]+"/films/select?q=*:*&shards.info=true").exact().has("response.numFound", "1100")
 	if pairs := strings.Count(all.body, "/|http"); pairs != 4 {

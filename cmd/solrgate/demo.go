@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/internal/localsolr"
 )
@@ -43,11 +45,15 @@ Sorted, with what each shard gave:
   curl '%[1]s/solr/films/select?q=genre:Thriller&sort=initial_release_date+desc&rows=3&shards.info=true'
 A JSON request:
   curl %[1]s/solr/films/query -d '{"query":"spielberg","filter":"genre:Drama","fields":"name"}'
+With a facet:
+  curl '%[1]s/solr/films/select?q=*:*&rows=0&facet=true&facet.field=genre&facet.limit=5'
 One that it hands to Solr:
   curl -i '%[1]s/solr/films/select?q=name:batman&fl=name&group=true&group.field=id&group.main=true'
 Its health and metrics:
   curl %[1]s/health
   curl -s http://%[4]s/metrics | grep ^solrgate_
+What might be wrong with the cluster:
+  solrgate doctor --solr %[2]s
 
 Solr's admin UI works through it too: %[1]s/solr/
 Ctrl-C stops everything.
@@ -91,14 +97,23 @@ func (c *demoCommand) run(ctx context.Context) (err error) {
 		fmt.Println("\nStopping Solr")
 		err = errors.Join(err, solr.Stop())
 	}()
-	fmt.Println("[3/3] Loading Solr's sample films into 4 shards of 2 replicas")
+	fmt.Println("[3/3] Loading Solr's sample films into 4 shards of 2 replicas, and into one index")
 	if err := loadFilms(ctx, solr); err != nil {
 		return err
 	}
 
 	settings.Solr, settings.LogLevel = []string{solr.Nodes[0].URL, solr.Nodes[1].URL}, slog.LevelWarn
-	fmt.Printf(demoGuide, "http://"+dialable(ports.main.Addr().String()), settings.Solr[0], settings.Solr[1], dialable(ports.admin.Addr().String()))
-	return runGateway(ctx, &settings, ports)
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { return runGateway(ctx, &settings, ports) })
+	running.Go(func() error {
+		gateway := "http://" + dialable(ports.main.Addr().String())
+		if err := compareScores(ctx, settings.Solr[0], gateway+"/solr"); err != nil {
+			return err
+		}
+		fmt.Printf(demoGuide, gateway, settings.Solr[0], settings.Solr[1], dialable(ports.admin.Addr().String()))
+		return nil
+	})
+	return running.Wait()
 }
 
 func (c *demoCommand) solrOptions() localsolr.Options {
@@ -114,11 +129,16 @@ func loadFilms(ctx context.Context, solr *localsolr.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if err := solr.UploadConfigset(ctx, "films", localsolr.Additions{Schema: filmsSchema}); err != nil {
+	if err := solr.UploadConfigset(ctx, "films", localsolr.Additions{Config: localsolr.ExactStats, Schema: filmsSchema}); err != nil {
 		return err
 	}
-	if err := solr.CreateCollection(ctx, "films", "films", "numShards=4&replicationFactor=2"); err != nil {
-		return err
+	for name, layout := range map[string]string{"films": "numShards=4&replicationFactor=2", "films_one": "numShards=1"} {
+		if err := solr.CreateCollection(ctx, name, "films", layout); err != nil {
+			return err
+		}
+		if err := solr.Index(ctx, name, json.RawMessage(films)); err != nil {
+			return err
+		}
 	}
-	return solr.Index(ctx, "films", json.RawMessage(films))
+	return nil
 }

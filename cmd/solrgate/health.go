@@ -29,22 +29,31 @@ func (c *healthCommand) Run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	target := url.URL{Scheme: "http", Host: dialable(settings.Listen), Path: "/health", RawQuery: url.Values{"collection": c.Collection}.Encode()}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	body, status, err := fetch(ctx, target.String())
 	if err != nil {
 		return err
+	}
+	if _, err := os.Stdout.Write(body); err != nil {
+		return err
+	}
+	if status != http.StatusOK {
+		return fmt.Errorf("the gateway is not healthy: %d %s", status, http.StatusText(status))
+	}
+	return nil
+}
+
+func fetch(ctx context.Context, url string) (body []byte, status int, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, 0, err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
 	defer response.Body.Close()
-	if _, err := io.Copy(os.Stdout, response.Body); err != nil {
-		return err
-	}
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the gateway is not healthy: %s", response.Status)
-	}
-	return nil
+	body, err = io.ReadAll(response.Body)
+	return body, response.StatusCode, err
 }
 
 // dialable turns an address that listens everywhere into one on loopback.
