@@ -12,7 +12,13 @@ import (
 	"github.com/solrgate/solrgate/internal/localsolr"
 )
 
-const collection = "wordnet"
+// Each collection holds the whole corpus.
+const (
+	exactScores   = "exact"
+	defaultScores = "default"
+	// byField is routed by a field, which allows duplicates.
+	byField = "by_field"
+)
 
 // synset is one entry of Princeton University's WordNet, as it is indexed.
 type synset struct {
@@ -78,15 +84,19 @@ func parseSynset(part, line string) (synset, error) {
 }
 
 func load(ctx context.Context, solr *localsolr.Cluster, corpus []synset, shards int) error {
-	if err := solr.UploadConfigset(ctx, collection, localsolr.Additions{Schema: corpusSchema}); err != nil {
-		return err
-	}
-	if err := solr.CreateCollection(ctx, collection, collection, "numShards="+strconv.Itoa(shards)); err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(corpus, 40000) {
-		if err := solr.Index(ctx, collection, batch); err != nil {
+	for _, collection := range []struct{ name, config, routing string }{
+		{exactScores, localsolr.ExactStats, ""}, {defaultScores, "", ""}, {byField, localsolr.ExactStats, "&router.field=category"},
+	} {
+		if err := solr.UploadConfigset(ctx, collection.name, localsolr.Additions{Config: collection.config, Schema: corpusSchema}); err != nil {
 			return err
+		}
+		if err := solr.CreateCollection(ctx, collection.name, collection.name, "numShards="+strconv.Itoa(shards)+collection.routing); err != nil {
+			return err
+		}
+		for batch := range slices.Chunk(corpus, 40000) {
+			if err := solr.Index(ctx, collection.name, batch); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

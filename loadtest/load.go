@@ -19,6 +19,8 @@ type contestant struct {
 	// urls are Solr bases, which the clients share out evenly.
 	urls      []string
 	isGateway bool
+	// mayBeInexact lets it say so on any workload.
+	mayBeInexact bool
 }
 
 // measurement is a contestant's work over one or more turns.
@@ -96,12 +98,15 @@ func (g *generator) search(ctx context.Context, c contestant, w workload, url st
 	if reply.StatusCode != http.StatusOK || c.isGateway && strings.HasPrefix(plan, "delegated") != w.delegated {
 		return fmt.Errorf("%s: %s, plan %q", url, reply.Status, plan)
 	}
+	if inexact := reply.Header.Get("X-Solrgate-Inexact"); inexact != "" && !c.mayBeInexact && !w.delegated && w.collection != defaultScores {
+		return fmt.Errorf("%s is inexact: %s", url, inexact)
+	}
 	_, err = io.Copy(body, reply.Body)
 	return err
 }
 
 // checkAgreement sends both the same searches. Ties may fall either way, so it
-// compares the count, the score at each rank, and each document that both rank alike.
+// compares the count, the facets, the score at each rank, and each document that both rank alike.
 func (g *generator) checkAgreement(ctx context.Context, solr, gateway contestant, w workload) error {
 	type hits struct {
 		NumFound int
@@ -109,7 +114,10 @@ func (g *generator) checkAgreement(ctx context.Context, solr, gateway contestant
 	}
 	for range 10 {
 		path := strings.Replace(g.queries.next(w), "?", "?wt=json&fl=score,*&", 1)
-		var got [2]struct{ Response hits }
+		var got [2]struct {
+			Response hits
+			Facets   any `json:"facet_counts"`
+		}
 		for i, c := range []contestant{solr, gateway} {
 			var body strings.Builder
 			if err := g.search(ctx, c, w, c.urls[0]+path, &body); err != nil {
@@ -120,7 +128,7 @@ func (g *generator) checkAgreement(ctx context.Context, solr, gateway contestant
 			}
 		}
 		want, have := got[0].Response, got[1].Response
-		agree := want.NumFound == have.NumFound && slices.EqualFunc(want.Docs, have.Docs, func(a, b map[string]any) bool {
+		agree := want.NumFound == have.NumFound && reflect.DeepEqual(got[0].Facets, got[1].Facets) && slices.EqualFunc(want.Docs, have.Docs, func(a, b map[string]any) bool {
 			return a["score"] == b["score"] && (a["id"] != b["id"] || reflect.DeepEqual(a, b))
 		})
 		if !agree {

@@ -81,12 +81,16 @@ func run(ctx context.Context) (err error) {
 
 	m := match{
 		generator: newGenerator(corpus),
-		solr:      contestant{urls: []string{solr.Nodes[0].URL, solr.Nodes[1].URL}},
+		baseline:  contestant{urls: []string{solr.Nodes[0].URL, solr.Nodes[1].URL}},
 		gateway:   contestant{urls: []string{gateway.URL + "/solr"}, isGateway: true},
 	}
 	if err := m.warm(ctx); err != nil {
 		return err
 	}
 	fmt.Printf("Solr %s, %d documents in %d shards on 2 nodes, %d cores, %s\n\n", distribution.Version, len(corpus), *shards, runtime.NumCPU(), runtime.Version())
-	return m.report(ctx, slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !wanted.MatchString(w.name) }), gateway.Pid)
+	err = m.report(ctx, slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !wanted.MatchString(w.name) }), gateway.Pid)
+	if err != nil || !wanted.MatchString(duplicatesTitle) {
+		return err
+	}
+	return reportDuplicates(ctx, m, solr, binary, corpus)
 }

@@ -13,34 +13,43 @@ import (
 // match sets the two contestants against each other.
 type match struct {
 	*generator
-	solr, gateway contestant
+	baseline, gateway contestant
 }
 
 // result is one row of the report.
 type result struct {
-	solr, gateway measurement
-	// ratios has the gateway's rate over Solr's for each pair of turns.
+	baseline, gateway measurement
+	// ratios has the gateway's rate over the baseline's for each pair of turns.
 	ratios []float64
 }
 
-// play gives each contestant so many turns. Who goes first alternates, so
-// that a drift in speed favours neither.
+// play gives each contestant so many turns, and checks that they agree.
 func (m *match) play(ctx context.Context, w workload, turns int) (r result, err error) {
-	for n := range turns {
-		var taken [2]measurement
-		for _, i := range []int{n % 2, 1 - n%2} {
-			if taken[i], err = m.turn(ctx, []contestant{m.solr, m.gateway}[i], w, *turn); err != nil {
-				return r, err
-			}
+	for range turns {
+		if err := m.playPair(ctx, w, *turn, &r); err != nil {
+			return r, err
 		}
-		r.solr.add(taken[0])
-		r.gateway.add(taken[1])
-		r.ratios = append(r.ratios, taken[1].perSecond()/taken[0].perSecond())
-		if err := m.checkAgreement(ctx, m.solr, m.gateway, w); err != nil {
+		if err := m.checkAgreement(ctx, m.baseline, m.gateway, w); err != nil {
 			return r, err
 		}
 	}
 	return r, nil
+}
+
+// playPair gives each one turn. Who goes first alternates, so that a drift in
+// speed favours neither.
+func (m *match) playPair(ctx context.Context, w workload, length time.Duration, r *result) (err error) {
+	var taken [2]measurement
+	first := len(r.ratios) % 2
+	for _, i := range []int{first, 1 - first} {
+		if taken[i], err = m.turn(ctx, []contestant{m.baseline, m.gateway}[i], w, length); err != nil {
+			return err
+		}
+	}
+	r.baseline.add(taken[0])
+	r.gateway.add(taken[1])
+	r.ratios = append(r.ratios, taken[1].perSecond()/taken[0].perSecond())
+	return nil
 }
 
 func (m *match) warm(ctx context.Context) error {
@@ -50,7 +59,7 @@ func (m *match) warm(ctx context.Context) error {
 			return err
 		}
 		fmt.Fprintf(os.Stderr, "Warming, %v of %v: Solr %.0f/s, gateway %.0f/s\n",
-			time.Since(began).Round(time.Second), *warmUp, r.solr.perSecond(), r.gateway.perSecond())
+			time.Since(began).Round(time.Second), *warmUp, r.baseline.perSecond(), r.gateway.perSecond())
 	}
 	return nil
 }
@@ -71,9 +80,9 @@ func (m *match) report(ctx context.Context, rows []workload, gatewayPID int) err
 			return err
 		}
 		fmt.Printf("| %s | %d | %.0f | %.0f | **%.2fx** (%.2f to %.2f) | %.2f / %.2f | %.1f / %.1f | %s |\n",
-			w.name, w.clients, r.solr.perSecond(), r.gateway.perSecond(),
-			r.gateway.perSecond()/r.solr.perSecond(), slices.Min(r.ratios), slices.Max(r.ratios),
-			r.solr.milliseconds(0.5), r.gateway.milliseconds(0.5), r.solr.milliseconds(0.99), r.gateway.milliseconds(0.99),
+			w.name, w.clients, r.baseline.perSecond(), r.gateway.perSecond(),
+			r.gateway.perSecond()/r.baseline.perSecond(), slices.Min(r.ratios), slices.Max(r.ratios),
+			r.baseline.milliseconds(0.5), r.gateway.milliseconds(0.5), r.baseline.milliseconds(0.99), r.gateway.milliseconds(0.99),
 			peakMegabytes(gatewayPID))
 	}
 	return nil
