@@ -281,3 +281,27 @@ func TestRandomWritesCountAsInOneCore(t *testing.T) {
 		t.Errorf("only %d stale copies over all steps", duplicates)
 	}
 }
+
+// A replica that has not yet opened a commit must be filtered by what it sees.
+func TestReplicasThatDisagreeEachGetATrueAnswer(t *testing.T) {
+	create(t, "lagging", "router.name=implicit&replicationFactor=2&shards=s1,s2")
+	indexOn(t, "lagging", "s1", versioned("old", 1, 3))
+	const query = "/solr/lagging/select?q=*:*&fl=v_s&rows=1&sort=id asc"
+	var urls [2][]string
+	info, _ := get(t, gate.URL+query+"&shards.info=true").exact().at("shards.info").(doc)
+	for list := range info {
+		if strings.Contains(list, "_s2_") {
+			urls[1] = strings.Split(list, "|")
+		} else {
+			urls[0] = strings.Split(list, "|")
+		}
+	}
+	_, err := cloud.Nodes[0].Call(t.Context(), "/lagging/update?_route_=s2", versioned("new", 1, 3))
+	must(t, err)
+	get(t, urls[1][0]+"update?commit=true&commit_end_point=true&distrib=false").is(200)
+	for range 2 {
+		for i, want := range []string{"new", "old"} {
+			get(t, gate.URL+query+"&shards="+urls[0][i]+","+urls[1][i]).exact().has("response.numFound", "3").has("response.docs", `[{"v_s":"`+want+`"}]`)
+		}
+	}
+}

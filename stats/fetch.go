@@ -13,7 +13,7 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
-// Values of shards.purpose. Fetching an id that does not exist is the cheapest
+// Values of shards.purpose. Fetching an empty list of ids is the cheapest
 // request for which a shard parses a query.
 const purposeGet, purposeFields = "32768", "64"
 
@@ -125,7 +125,7 @@ func (g *gathering) askParsed(ctx context.Context) bool {
 			}
 			params := g.printing(g.Params.Clone())
 			params.Set("shards.purpose", purposeFields)
-			params.Set("ids", "0")
+			params.Set("ids", "")
 			return params.Encode()
 		})
 	}
