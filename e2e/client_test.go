@@ -89,8 +89,15 @@ func (r response) native() response {
 // exact insists on a native answer that claims to be what one index would say.
 func (r response) exact() response {
 	r.t.Helper()
-	if inexact := r.native().header.Get("X-Solrgate-Inexact"); inexact != "" {
-		r.t.Errorf("%s: marked inexact: %s", r.url, inexact)
+	return r.native().marked("")
+}
+
+func (r response) marks() string { return r.header.Get("X-Solrgate-Inexact") }
+
+func (r response) marked(want string) response {
+	r.t.Helper()
+	if r.marks() != want {
+		r.t.Errorf("%.300s: marked %q, want %q", r.url, r.marks(), want)
 	}
 	return r
 }

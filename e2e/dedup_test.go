@@ -288,7 +288,11 @@ func TestReplicasThatDisagreeEachGetATrueAnswer(t *testing.T) {
 	indexOn(t, "lagging", "s1", versioned("old", 1, 3))
 	const query = "/solr/lagging/select?q=*:*&fl=v_s&rows=1&sort=id asc"
 	var urls [2][]string
-	info, _ := get(t, gate.URL+query+"&shards.info=true").exact().at("shards.info").(doc)
+	var info doc
+	eventually(t, "the gateway knows every replica", func() bool {
+		info, _ = get(t, gate.URL+query+"&shards.info=true").exact().at("shards.info").(doc)
+		return strings.Count(strings.Join(slices.Collect(maps.Keys(info)), ""), "|") == 2
+	})
 	for list := range info {
 		if strings.Contains(list, "_s2_") {
 			urls[1] = strings.Split(list, "|")
@@ -298,7 +302,7 @@ func TestReplicasThatDisagreeEachGetATrueAnswer(t *testing.T) {
 	}
 	_, err := cloud.Nodes[0].Call(t.Context(), "/lagging/update?_route_=s2", versioned("new", 1, 3))
 	must(t, err)
-	get(t, urls[1][0]+"update?commit=true&commit_end_point=true&distrib=false").is(200)
+	get(t, urls[1][0]+"update?commit=true&commit_end_point=replicas").is(200)
 	for range 2 {
 		for i, want := range []string{"new", "old"} {
 			get(t, gate.URL+query+"&shards="+urls[0][i]+","+urls[1][i]).exact().has("response.numFound", "3").has("response.docs", `[{"v_s":"`+want+`"}]`)

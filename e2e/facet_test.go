@@ -140,18 +140,9 @@ func TestFacetsThatSolrsAggregatorGetsWrong(t *testing.T) {
 		fill(t, valued("a", 1, "x"), valued("a", 1, "x"))
 		reply := get(t, path+"&facet.field=c_s").native()
 		if counts, _ := reply.at("facet_counts", "facet_fields", "c_s").([]any); !slices.Equal(counts, []any{"x", 1.0}) {
-			reply.inexact("facets")
+			reply.native().marked("facets")
 		}
 	})
-}
-
-// inexact insists on a native answer that says what it falls short in.
-func (r response) inexact(want string) response {
-	r.t.Helper()
-	if got := r.native().header.Get("X-Solrgate-Inexact"); got != want {
-		r.t.Errorf("%s: marked inexact %q, want %q", r.url, got, want)
-	}
-	return r
 }
 
 func TestFacetsOfManyValues(t *testing.T) {
@@ -176,7 +167,7 @@ func TestFacetsOfManyValues(t *testing.T) {
 	// Any of the ids that neither shard lists could be on both.
 	path := query + "&facet.field=id&facet.limit=3"
 	want := get(t, cloud.Nodes[0].URL+"/skewed_one"+path)
-	get(t, gate.URL+"/solr/skewed"+path).inexact("facets").equals(want)
+	get(t, gate.URL+"/solr/skewed"+path).native().marked("facets").equals(want)
 	get(t, gate.URL+"/solr/skewed"+path+"&facet.overrequest.count=2000").exact().equals(want)
 }
 
@@ -203,7 +194,7 @@ func TestFacetsWhenShardsFail(t *testing.T) {
 			return false
 		})
 		get(t, path).is(http.StatusServiceUnavailable)
-		counts(get(t, path+"&shards.tolerant=true").inexact("counts, facets").lists("a00008").has("responseHeader.partialResults", "true"), 9, 9)
+		counts(get(t, path+"&shards.tolerant=true").native().marked("counts, facets").lists("a00008").has("responseHeader.partialResults", "true"), 9, 9)
 	}
 
 	t.Log("s2 stalls in refinement")
@@ -213,7 +204,7 @@ func TestFacetsWhenShardsFail(t *testing.T) {
 		}
 		return call.isRefinement()
 	})
-	counts(get(t, path+"&shards.tolerant=true&timeAllowed=1000").inexact("counts, facets"), 9, 9)
+	counts(get(t, path+"&shards.tolerant=true&timeAllowed=1000").native().marked("counts, facets"), 9, 9)
 
 	t.Log("s2 runs out of time in refinement, and then all do at once")
 	taps.intercept(func(call tapped) bool {
@@ -222,9 +213,9 @@ func TestFacetsWhenShardsFail(t *testing.T) {
 		}
 		return false
 	})
-	counts(get(t, path).inexact("counts, facets").has("responseHeader.partialResults", "true"), 9, 50)
+	counts(get(t, path).native().marked("counts, facets").has("responseHeader.partialResults", "true"), 9, 50)
 	get(t, path+"&partialResults=false").native().has("responseHeader.partialResults", `"omitted"`).has("facet_counts", "null")
-	get(t, path+"&timeAllowed=0").inexact("counts, facets").has("facet_counts.facet_queries", `{"*:*":0}`)
+	get(t, path+"&timeAllowed=0").native().marked("counts, facets").has("facet_counts.facet_queries", `{"*:*":0}`)
 
 	t.Log("a commit between the phases has s2 counted afresh")
 	var once sync.Once

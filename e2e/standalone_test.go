@@ -22,15 +22,18 @@ func startOwnSolr(t *testing.T, standalone bool) *localsolr.Cluster {
 func TestAStaticListOfShards(t *testing.T) {
 	own := startOwnSolr(t, true)
 	node := own.Nodes[0]
-	files, err := own.Configset(localsolr.Additions{})
-	must(t, err)
-	for core, docs := range map[string][]doc{"a1": numbered(1, 2), "a2": numbered(1, 2), "b1": numbered(3, 5), "n1": nil, "n2": nil} {
+	createCore := func(core, config string, docs []doc) {
+		files, err := own.Configset(localsolr.Additions{Config: config})
+		must(t, err)
 		must(t, os.CopyFS(filepath.Join(node.Home, core, "conf"), files))
-		_, err := node.Call(t.Context(), "/admin/cores?action=CREATE&name="+core, nil)
+		_, err = node.Call(t.Context(), "/admin/cores?action=CREATE&name="+core, nil)
 		must(t, err)
 		if docs != nil {
 			must(t, own.Index(t.Context(), core, docs))
 		}
+	}
+	for core, docs := range map[string][]doc{"a1": numbered(1, 2), "a2": numbered(1, 2), "b1": numbered(3, 5), "n1": nil, "n2": nil} {
+		createCore(core, "", docs)
 	}
 	gateway := serve(t, fmt.Sprintf("static:\n  books: {a: [%s/a1, %[1]s/a2], b: [%[1]s/b1]}\n  notes: {all: [%[1]s/n1, %[1]s/n2]}\n", node.URL))
 	solr := gateway.URL + "/solr"
@@ -72,6 +75,19 @@ func TestAStaticListOfShards(t *testing.T) {
 			}
 			eventually(t, "it applies", func() bool { return len(get(t, solr+"/books"+all+"&useParams=few").values("id")) == rows+1 })
 		}
+	})
+
+	t.Run("scores and counts are one index's", func(t *testing.T) {
+		createCore("e1", localsolr.ExactStats, sharks("a", 1))
+		createCore("e2", localsolr.ExactStats, sharks("b", 9))
+		createCore("local", "", sharks("c", 9))
+		solr := serve(t, fmt.Sprintf("static:\n  exact: {a: [%s/e1], b: [%[1]s/e2]}\n  mixed: {a: [%[1]s/e1], b: [%[1]s/local]}\n", node.URL)).URL + "/solr"
+		get(t, solr+"/exact"+sharkQuery).exact().scores("0.31506687")
+		// The gateway reads the config of one core only.
+		get(t, solr+"/mixed"+sharkQuery).native().marked("scores")
+		must(t, own.Index(t.Context(), "e2", fish("a", 3)))
+		get(t, solr+"/exact/select?q=*:*&rows=0").exact().has("response.numFound", "20")
+		get(t, solr+"/exact"+sharkQuery).exact().has("response.numFound", "9")
 	})
 
 	t.Run("cores that go missing", func(t *testing.T) {

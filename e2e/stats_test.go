@@ -57,16 +57,6 @@ func (r response) scoresAs(docFreq, docCount float64) {
 	}
 }
 
-func (r response) marks() string { return r.header.Get("X-Solrgate-Inexact") }
-
-func (r response) marked(want string) response {
-	r.t.Helper()
-	if r.marks() != want {
-		r.t.Errorf("%.300s: marked %q, want %q", r.url, r.marks(), want)
-	}
-	return r
-}
-
 func (c tapped) isStatistics() bool { return c.params.Get("shards.purpose") == "32768" }
 
 func (c tapped) isProbe() bool { return strings.HasSuffix(c.URL.Path, "/admin/luke") }
