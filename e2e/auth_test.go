@@ -113,4 +113,6 @@ func TestSecuredSolr(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("the doctor names what an account lacks", func(t *testing.T) { checkDoctorOnSecuredSolr(t, account) })
 }

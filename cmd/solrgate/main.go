@@ -13,6 +13,7 @@ import (
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
 	Demo    demoCommand    `cmd:"" help:"Run the gateway in front of a local Solr with sample films."`
+	Doctor  doctorCommand  `cmd:"" help:"Check a cluster and explain each finding; --fix switches exact scores on."`
 	Health  healthCommand  `cmd:"" help:"Ask a running gateway for its health, and exit with 1 if it fails."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
