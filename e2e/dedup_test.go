@@ -290,7 +290,7 @@ func TestReplicasThatDisagreeEachGetATrueAnswer(t *testing.T) {
 	var urls [2][]string
 	var info doc
 	eventually(t, "the gateway knows every replica", func() bool {
-		info, _ = get(t, gate.URL+query+"&shards.info=true").exact().at("shards.info").(doc)
+		info, _ = get(t, gate.URL+query+"&shards.info=true&shards.preference=replica.leader:false").exact().at("shards.info").(doc)
 		return strings.Count(strings.Join(slices.Collect(maps.Keys(info)), ""), "|") == 2
 	})
 	for list := range info {
@@ -302,7 +302,10 @@ func TestReplicasThatDisagreeEachGetATrueAnswer(t *testing.T) {
 	}
 	_, err := cloud.Nodes[0].Call(t.Context(), "/lagging/update?_route_=s2", versioned("new", 1, 3))
 	must(t, err)
+	// A leader would pass the commit on.
 	get(t, urls[1][0]+"update?commit=true&commit_end_point=replicas").is(200)
+	get(t, urls[1][0]+"select?q=*:*&distrib=false").has("response.numFound", "3")
+	get(t, urls[1][1]+"select?q=*:*&distrib=false").has("response.numFound", "0")
 	for range 2 {
 		for i, want := range []string{"new", "old"} {
 			get(t, gate.URL+query+"&shards="+urls[0][i]+","+urls[1][i]).exact().has("response.numFound", "3").has("response.docs", `[{"v_s":"`+want+`"}]`)
