@@ -17,7 +17,8 @@ func as(user string) []string {
 }
 
 // securityJSON gives each user a role of the same name. The gateway's account
-// has the permissions that the docs list, and "mapper" only the first.
+// has the permissions that the docs list, with read on one collection, and
+// "mapper" only the first.
 func securityJSON(t *testing.T) []byte {
 	credentials, roles := doc{}, doc{}
 	for _, user := range []string{"admin", "gateway", "mapper", "reader"} {
@@ -35,6 +36,8 @@ func securityJSON(t *testing.T) []byte {
 			{"name": "config-read", "role": []string{"admin", "gateway"}},
 			{"name": "schema-read", "role": []string{"admin", "gateway"}},
 			{"name": "read", "collection": "open", "role": []string{"admin", "reader"}},
+			{"name": "read", "collection": "twice", "role": []string{"admin", "reader", "gateway"}},
+			{"name": "read", "collection": "unprobed", "role": []string{"admin", "reader"}},
 			{"name": "all", "role": "admin"},
 		}},
 	})
@@ -49,6 +52,14 @@ func TestSecuredSolr(t *testing.T) {
 	for _, name := range []string{"open", "secret"} {
 		must(t, own.CreateCollection(t.Context(), name, "plain", "numShards=2"))
 		must(t, own.Index(t.Context(), name, numbered(1, 3)))
+	}
+	must(t, own.UploadConfigset(t.Context(), "exact", localsolr.Additions{Config: localsolr.ExactStats}))
+	for _, name := range []string{"twice", "unprobed"} {
+		must(t, own.CreateCollection(t.Context(), name, "exact", "router.name=implicit&shards=s1,s2"))
+		for i, docs := range [][]doc{sharks("a", 1), sharks("a", 9)} {
+			_, err := node.Call(t.Context(), fmt.Sprintf("/%s/update?commit=true&_route_=s%d", name, i+1), docs)
+			must(t, err)
+		}
 	}
 	must(t, own.CreateCollection(t.Context(), "holed", "plain", "router.name=implicit&shards=s1,s2&createNodeSet=EMPTY"))
 	_, err := node.Call(t.Context(), "/admin/collections?action=ADDREPLICA&waitForFinalState=true&collection=holed&shard=s1", nil)
@@ -97,6 +108,22 @@ func TestSecuredSolr(t *testing.T) {
 		get(t, node.URL+"/admin/info/properties?name=zone", as("gateway")...).is(http.StatusOK)
 		if strings.Contains(gateway.Output(), "cannot read") {
 			t.Errorf("the listed permissions are not enough:\n%s", gateway.Output())
+		}
+	})
+
+	t.Run("statistics and duplicates", func(t *testing.T) {
+		gateway := serve(t, account("gateway"))
+		solr := gateway.URL + "/solr"
+		for range 2 {
+			get(t, solr+"/twice"+sharkQuery, as("reader")...).exact().scores("0.31506687").has("response.numFound", "9")
+			get(t, solr+"/twice"+sharkQuery).is(http.StatusUnauthorized).marked("")
+			get(t, solr+"/twice"+sharkQuery, as("mapper")...).is(http.StatusForbidden).marked("")
+			// Without read, the scores are as exact, and a duplicate is at least known once seen.
+			get(t, solr+"/unprobed"+sharkQuery, as("reader")...).native().marked("counts").scores("0.31506687").has("response.numFound", "9")
+		}
+		get(t, solr+"/unprobed/select?q=*:*&rows=0", as("reader")...).native().marked("counts").has("response.numFoundExact", "false")
+		if n := strings.Count(gateway.Output(), "cannot confirm an index's version"); n != 1 {
+			t.Errorf("the missing permission is logged %d times:\n%s", n, gateway.Output())
 		}
 	})
 

@@ -391,6 +391,22 @@ func TestDoctorFix(t *testing.T) {
 	})
 }
 
+// A collection made without a configset gets a trusted copy of _default.
+func TestDoctorFixesACopyOfTheDefaultConfigset(t *testing.T) {
+	collectionsAPI(t, "CREATE&name=copied&numShards=2")
+	defer collectionsAPI(t, "DELETE&name=copied")
+	before := patient{"copied"}.file(t, "solrconfig.xml")
+	if cloud.Major() == 9 {
+		newDoctorRun(t, "solr: "+cloud.Nodes[0].URL, "--fix", "--yes", "copied").exits(2).says("Nothing has changed", "--zk "+cloud.ZooKeeper)
+	}
+	newDoctorRun(t, "zk: "+cloud.ZooKeeper, "--fix", "--yes", "copied").exits(0).says("straight in ZooKeeper")
+	hasStatsCache(t, "ExactStatsCache", "copied")
+	index(t, "copied", append(sharks("a", 1), sharks("b", 9)...))
+	get(t, gate.URL+"/solr/copied"+sharkQuery).exact().scores("0.31506687")
+	newDoctorRun(t, "zk: "+cloud.ZooKeeper, "--undo", "--yes", "copied").exits(0)
+	patient{"copied"}.holds(t, "solrconfig.xml", before)
+}
+
 // checkDoctorOnSecuredSolr needs the users and collections of TestSecuredSolr.
 func checkDoctorOnSecuredSolr(t *testing.T, account func(user string) string) {
 	newDoctorRun(t, account("reader")).exits(2).says("collection-admin-read")

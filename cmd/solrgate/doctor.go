@@ -68,9 +68,11 @@ func (c *doctorCommand) run(ctx context.Context) (settled bool, err error) {
 		return false, err
 	}
 	examiner, err := newDoctor(ctx, settings)
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
+	}
+	examiner.ZooKeeper = settings.ZK
+	switch {
 	case c.Fix:
 		return c.changeAll(ctx, examiner, doctor.Fix)
 	case c.Undo:

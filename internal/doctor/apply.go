@@ -88,10 +88,16 @@ func (d *Doctor) upload(ctx context.Context, c *Change) error {
 	}
 	if statusOf(err) == http.StatusBadRequest {
 		return fmt.Errorf("%w\nNothing has changed. Uploads can be switched off, and Solr 9 takes one into a trusted\nconfigset only from a user "+
-			"who has logged in. Write the file with --save DIR, store it with\n  bin/solr zk cp file:DIR/%s/%s zk:/configs/%[2]s/%[3]s -z ZOOKEEPER\n"+
-			"and run this again to reload", err, c.Name, c.file.name)
+			"who has logged in. To store the file in ZooKeeper itself, run this with\n  --zk %s\nin place of --solr", err, d.zooKeeperOf(ctx, c.through.Node))
 	}
 	return err
+}
+
+// zooKeeperOf is only for advice: the address is as the node sees it.
+func (d *Doctor) zooKeeperOf(ctx context.Context, node *cluster.Node) string {
+	reply := struct{ ZKHost string }{"HOSTS"}
+	_ = d.readJSON(ctx, node, "/admin/info/system", nil, &reply)
+	return reply.ZKHost
 }
 
 // touchIncluding uploads solrconfig.xml unchanged, since a node goes on using

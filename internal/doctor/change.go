@@ -75,6 +75,8 @@ type Change struct {
 	mayStayExact bool
 	// loaded holds the statsCache classes that the cores have now.
 	loaded map[string]bool
+	// mayUseZooKeeper is set if a refused upload is not the end.
+	mayUseZooKeeper bool
 	// ByHand says why the change cannot be applied from here, if it cannot.
 	ByHand string
 }
@@ -84,7 +86,7 @@ func (c *Change) IsEmpty() bool { return c.file == nil && c.reloads == nil }
 
 // Plan works out a change, and only reads.
 func (d *Doctor) Plan(ctx context.Context, configset Configset, direction Direction) (*Change, error) {
-	c := &Change{Configset: configset, direction: direction, loaded: map[string]bool{}}
+	c := &Change{Configset: configset, direction: direction, loaded: map[string]bool{}, mayUseZooKeeper: d.ZooKeeper != ""}
 	var err error
 	if c.through, err = anyReplica(activeShards(c.collections...)...); err != nil {
 		return nil, err

@@ -38,6 +38,9 @@ func (c *Change) consequences() []string {
 	if c.including != nil {
 		all = append(all, solrconfig+" has to be stored again as it is, or Solr would not notice the change to a file that it includes.")
 	}
+	if c.mayUseZooKeeper && c.file != nil {
+		all = append(all, "If Solr takes no upload into this configset, the file is stored straight in ZooKeeper.")
+	}
 	if c.direction == Undo {
 		return append(all, "Scores and the order of hits go back to what they were before the fix, and the gateway marks them inexact again.")
 	}

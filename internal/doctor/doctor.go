@@ -30,6 +30,10 @@ type Dedup struct {
 
 // Doctor works on a cluster as it was at one moment, with the gateway's account.
 type Doctor struct {
+	// ZooKeeper is set if the operator has named it. A file that Solr will not take
+	// by upload is then stored there.
+	ZooKeeper string
+
 	routes *router.Router
 	view   *router.View
 	// nodeErrors says how each of the map's nodes answered a request for its cores.

@@ -115,6 +115,9 @@ func (d *Doctor) replaceFile(ctx context.Context, through *cluster.Replica, name
 	params := solr.Params{"action": {"UPLOAD"}, "name": {through.Shard.Collection.Configset}, "filePath": {name}, "overwrite": {"true"}}
 	upload := router.Message{Path: "/admin/configs", Query: params.Encode(), ContentType: "application/octet-stream", Body: content}
 	_, err = d.send(ctx, through.Node, upload, writeTimeout)
+	if statusOf(err) == http.StatusBadRequest && d.ZooKeeper != "" {
+		return cluster.ReplaceConfigFile(d.ZooKeeper, through.Shard.Collection.Configset, name, expected, content)
+	}
 	return needing("config-edit", err)
 }
 
