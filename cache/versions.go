@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	probeTimeout = 5 * time.Second
+	// probeTimeout is also the longest that a core which has hung holds anyone up.
+	probeTimeout = 2 * time.Second
 	// refusalPause is how long a core is left alone once it has refused a probe.
 	refusalPause = 5 * time.Second
 	// maxCores bounds what is kept of cores that have gone.
@@ -58,6 +59,8 @@ type core struct {
 	// last has ended, running is under way, and next is to follow it.
 	last, running, next *probe
 	pausedUntil         time.Time
+	// isHung means that the last probe timed out. Nobody waits for the next.
+	isHung bool
 }
 
 type probe struct {
@@ -128,11 +131,15 @@ func (v *Versions) join(view *router.View, replicas []*cluster.Replica, since ti
 			go v.run(c, c.running) // It ends within probeTimeout of the last caller.
 		case c.running.began.After(since):
 			probes[i] = c.running
+		case c.isHung:
 		default:
 			if c.next == nil {
 				c.next = &probe{view: view, replica: replica, done: make(chan struct{})}
 			}
 			probes[i] = c.next
+		}
+		if c.isHung {
+			probes[i] = c.last
 		}
 	}
 	return probes
@@ -153,6 +160,11 @@ func (v *Versions) run(c *core, p *probe) {
 		close(p.done)
 		if refused {
 			c.pausedUntil = time.Now().Add(refusalPause)
+		}
+		c.isHung = errors.Is(err, context.DeadlineExceeded)
+		if c.isHung && c.next != nil {
+			close(c.next.done)
+			c.next = nil
 		}
 		c.last, c.running, c.next = p, c.next, nil
 		if p = c.running; p != nil {

@@ -134,6 +134,9 @@ func TestSecuredSolr(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			gateway := serve(t, test.settings)
 			get(t, gateway.URL+"/solr/open"+query, as("reader")...).delegated(test.reason).lists("1 2 3")
+			if test.reason == "config-unreadable" {
+				get(t, gateway.URL+"/solr/twice"+sharkQuery, as("reader")...).is(http.StatusOK).marked("scores")
+			}
 			get(t, gateway.URL+"/solr/open"+query).is(http.StatusUnauthorized)
 			if log := gateway.Output(); !strings.Contains(log, "HTTP 40") || strings.Contains(log, "-password") {
 				t.Errorf("the log should give the cause and no password:\n%s", log)

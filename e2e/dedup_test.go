@@ -71,6 +71,7 @@ func TestWhatCannotBeFilteredSaysSo(t *testing.T) {
 		path + "&fq={!join from=c_s to=c_s}v_s:old",
 		path + "&fl=id,others:[subquery]&others.q=*:*",
 		gate.URL + "/solr/leaky/pinned?q=*:*&rows=0",
+		gate.URL + "/api/collections/leaky/select?q=*:*&rows=0",
 	}
 	for _, request := range requests {
 		get(t, request).marked("").has("response.numFoundExact", "true")
@@ -81,6 +82,9 @@ func TestWhatCannotBeFilteredSaysSo(t *testing.T) {
 		get(t, request).marked("counts").has("response.numFoundExact", "false")
 	}
 	get(t, path+`&json.facet={n:"sum(n_i)"}`).delegated("json.facet").marked("counts, facets")
+	get(t, gate.URL+"/solr/leaky/terms?terms.fl=c_s").is(200).marked("counts")
+	get(t, gate.URL+"/solr/leaky/stream?expr=stats(leaky,q=*:*,count(*))").marked("counts").says("EOF")
+	get(t, gate.URL+"/solr/leaky/schema/uniquekey").is(200).marked("")
 	get(t, requests[0]+"&shards=s2").marked("").has("response.numFoundExact", "true")
 
 	for _, format := range allFormats {
@@ -195,11 +199,7 @@ func TestWhichCollectionsAreMapped(t *testing.T) {
 		create(t, "strayed", "numShards=2&createNodeSet="+cloud.Nodes[0].Name)
 		gateway, taps := tappedGateway(t, "")
 		index(t, "strayed", []doc{{"id": "a!1"}, {"id": "a!2"}, {"id": "a!3"}})
-		// That leaves each copy with the same version.
-		_, from := coreOf(t, "strayed", "shard2")
-		node, into := coreOf(t, "strayed", "shard1")
-		get(t, node.URL+"/admin/cores?action=MERGEINDEXES&core="+into+"&srcCore="+from).is(200)
-		index(t, "strayed", doc{})
+		mergeShard(t, "strayed", "shard2", "shard1")
 		path := gateway.URL + "/solr/strayed"
 		get(t, path+count).exact().has("response.numFound", "6")
 		if n := taps.count(tapped.isProbe); n > 0 {

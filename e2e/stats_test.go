@@ -193,8 +193,20 @@ func TestOtherStatsCachesAreMarkedAndLogged(t *testing.T) {
 	}
 	get(t, gateway.URL+"/solr/lru/select?q=t_t:shark&sort=id asc").exact()
 	get(t, gateway.URL+"/solr/lru"+sharkQuery+"&shards=s1").native().marked("scores")
-	get(t, gateway.URL+"/solr/local/select?q=t_t:shark&group=true&group.field=id").delegated("group").marked("scores")
-	get(t, gateway.URL+"/solr/local/select?q=*:*&group=true&group.field=id").delegated("group").marked("")
+	for params, want := range map[string]string{
+		"q=t_t:shark" + grouped:                                   "scores",
+		"q=*:*" + grouped:                                         "",
+		"q=t_t:shark&sort=id asc&hl=true":                         "",
+		"q=t_t:shark&sort=id asc&group.sort=score desc" + grouped: "scores",
+		"q=*:*&rq={!rerank reRankQuery=t_t:shark}":                "scores",
+		"q=*:*&hl=true&fl=id,v:query($x)&x=t_t:shark":             "scores",
+		"q=*:*&hl=true&fl=id,v:docfreq(t_t,shark)":                "scores",
+	} {
+		if got := get(t, gateway.URL+"/solr/local/select?"+params).is(200).marked(want); got.isNative() {
+			t.Errorf("%s is not delegated", params)
+		}
+	}
+	get(t, gateway.URL+"/api/collections/local"+sharkQuery).is(200).marked("scores")
 	if n := taps.count(func(c tapped) bool { return c.isStatistics() || c.params.Has("solr.stats.term") }); n > 0 {
 		t.Errorf("%d requests about statistics went to shards that cannot take them", n)
 	}
@@ -304,6 +316,7 @@ func scoredQuery(r *rand.Rand) (params string, curable bool) {
 		edismax + "&q=" + word() + " " + word() + "&pf=t_t&ps=5",
 		`q=t_t:"` + word() + " " + word() + `"~9`,
 		"q=t_t:" + word() + "~1 t_t:" + word() + "~2 t_t:" + word(),
+		"defType=edismax&qf=t_t^1.3 title_t^0.7&tie=0.1&q=" + pick(r, "crab", "shark", "tide") + "~1^1.9 " + word(),
 		"q=t_t:tv t_t:coast _query_:{!term f=t_t v=" + pick(r, "tv", "telly", "shore") + "}",
 	}
 	if r.IntN(5) == 0 {

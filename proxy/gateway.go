@@ -131,9 +131,9 @@ func (g *Gateway) dispatch(ctx context.Context, c *call, paramsErr error) *reply
 	case refusal != nil:
 		return errorReply(c.params, refusal)
 	case !c.isRead:
-		return g.delegate(ctx, c, search.Delegation{Reason: search.ReasonHandler, Params: c.params})
+		return g.delegate(ctx, c, g.unplanned(ctx, c, search.ReasonHandler, c.params))
 	case paramsErr != nil:
-		return g.delegate(ctx, c, search.Delegation{Reason: search.ReasonUnparsed})
+		return g.delegate(ctx, c, g.unplanned(ctx, c, search.ReasonUnparsed, nil))
 	}
 	return g.search(ctx, c)
 }

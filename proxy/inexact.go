@@ -2,12 +2,15 @@ package proxy
 
 import (
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/solrgate/solrgate/internal/search"
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 )
 
@@ -21,10 +24,21 @@ func (r *reply) markInexact(what []string) {
 	}
 }
 
-// qualify marks Solr's answer to a delegated search, and withdraws its claim of
-// an exact count if that may be wrong.
-func (r *reply) qualify(what []string) error {
-	if r.markInexact(what); !slices.Contains(what, search.InexactCounts) {
+var v2Search = regexp.MustCompile(`^(?:/api|/v2|/solr/____v2)/(?:c|collections)/([^/]+)(/select|/query)/?$`)
+
+// unplanned lets a request that is passed on unread be marked all the same.
+func (g *Gateway) unplanned(ctx context.Context, c *call, reason search.Reason, routing solr.Params) search.Delegation {
+	view, request := c.view, search.Request{Handler: c.handler, Params: c.params, Received: c.received}
+	if path := v2Search.FindStringSubmatch(c.path); path != nil {
+		view, request.Handler = g.router.View(ctx, path[1], c.params, view.Caller()), path[2]
+	}
+	return g.searcher.Unplanned(view, request, reason, routing)
+}
+
+// qualify marks Solr's own answer. From that to a search, it withdraws the claim
+// of an exact count if that may be wrong.
+func (r *reply) qualify(what []string, isSearch bool) error {
+	if r.markInexact(what); !isSearch || !slices.Contains(what, search.InexactCounts) {
 		return nil
 	}
 	var body io.Reader = r.stream

@@ -74,6 +74,12 @@ func (b *blend) forShard(holds map[term]termCounts) (own map[term]termCounts) {
 	for t := range holds {
 		b.inexactScores = b.inexactScores || b.uses[t] == 0 && !slices.Contains(b.mentioned, t)
 	}
+	for _, f := range b.fuzzies {
+		// Lucene folds a lone expansion's own boost into the next, which rounds otherwise.
+		if f.boosts > 1 && len(f.expansions(holds)) == 1 && lacks(f.term) && len(f.expansions(b.sum.terms)) > 1 {
+			b.inexactScores = true
+		}
+	}
 	for _, positions := range b.phrases {
 		// Such a phrase adds up the weights of the terms that the shard holds.
 		cannotMatch := slices.ContainsFunc(positions, func(choices []term) bool { return combine(choices, holds).docs == 0 })

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -47,9 +46,9 @@ var (
 // maxLocalParams bounds the work on a query made of little else.
 const maxLocalParams = 2000
 
-// NeedsOf takes the effective parameters, whether q's scores show in the answer
-// or its order, and the functions of sort and fl.
-func NeedsOf(params solr.Params, config *cluster.Config, scoresShow bool, functions []string) Needs {
+// NeedsOf takes the effective parameters, the config's plugins, whether q's scores
+// show in the answer or its order, and the functions of sort and fl.
+func NeedsOf(params solr.Params, plugins []string, scoresShow bool, functions []string) Needs {
 	var n Needs
 	for _, filter := range params["fq"] {
 		n.readFilter(filter, params)
@@ -73,7 +72,7 @@ func NeedsOf(params solr.Params, config *cluster.Config, scoresShow bool, functi
 	n.readParser(solr.Params{"type": {parser}})
 	n.readLocalParams(text, params)
 	n.mentionsNow = strings.Contains(text, "NOW")
-	n.volatile = n.volatile || slices.ContainsFunc(config.Plugins, func(name string) bool { return name == parser || strings.Contains(text, name) })
+	n.volatile = n.volatile || slices.ContainsFunc(plugins, func(name string) bool { return name == parser || strings.Contains(text, name) })
 	return n
 }
 
@@ -158,6 +157,9 @@ func (n *Needs) readParser(local solr.Params) {
 		case "join", "graph":
 			n.joins = true
 			n.Incurable = n.Incurable || local.Has("score") && !strings.EqualFold(local.Get("score"), "none")
+		case "rank":
+			// Lucene takes a missing pivot from the shard's own index.
+			n.Incurable = n.Incurable || !local.Has("pivot") && local.Get("function") != "log"
 		case "fuzzy":
 			// The printed query does not show these.
 			n.Incurable = n.Incurable || slices.ContainsFunc([]string{"prefixLength", "maxExpansions", "transpositions"}, local.Has)

@@ -32,6 +32,8 @@ type shape struct {
 type fuzzy struct {
 	term
 	edits int
+	// boosts counts those that enclose it.
+	boosts int
 }
 
 // localFunctions read the shard's own index, whatever statistics it is sent.
@@ -142,7 +144,7 @@ func (r *shapeReader) clause(field string) {
 	if near := r.extent(0); strings.Contains(near, "~") {
 		if found := fuzzyTerm.FindStringSubmatch(near); found != nil && len(found[1]) >= known && near[0] != '"' {
 			r.take(len(found[1]) + len("~0"))
-			r.fuzzies = append(r.fuzzies, fuzzy{term{field, found[1]}, int(found[2][0] - '0')})
+			r.fuzzies = append(r.fuzzies, fuzzy{term{field, found[1]}, int(found[2][0] - '0'), boostsAround(r.text)})
 			r.shyFields[field] = true
 			r.incurable = r.incurable || r.hidden // Only the query itself can bring its expansions.
 			return
@@ -153,6 +155,22 @@ func (r *shapeReader) clause(field string) {
 		return
 	}
 	r.plain[r.term(field, termEnds)] = true
+}
+
+// boostsAround takes the text after a clause.
+func boostsAround(rest string) (boosts int) {
+	opened := 0
+	for i := range len(rest) {
+		switch {
+		case rest[i] == '(':
+			opened++
+		case rest[i] == ')' && opened > 0:
+			opened--
+		case strings.HasPrefix(rest[i:], ")^"):
+			boosts++
+		}
+	}
+	return boosts
 }
 
 // extent returns the text up to what looks like the next clause, or past so many.

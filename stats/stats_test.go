@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -43,6 +42,8 @@ func TestWhatAShardIsSent(t *testing.T) {
 		{name: "none is free", parsed: "Synonym(t:a t:b) t:a", sum: held("t:a", 3, "t:b", 9), holds: held("t:a", 1), inexact: true},
 		{name: "fuzzy", parsed: "(t:crab~1)^2.0 t:fish", sum: held("t:crab", 2, "t:carb", 7, "t:fish", 9), holds: held("t:crab", 1), want: map[string]int64{"crab": 7}},
 		{name: "fuzzy and plain", parsed: "t:crab~1 t:crab", sum: held("t:crab", 2, "t:carb", 7), holds: held("t:crab", 1), inexact: true},
+		{name: "boosts round otherwise", parsed: "((t:crab~1)^1.3 | (k:x)^2.0)^1.9", sum: held("t:crab", 7, "t:carb", 7), holds: held("t:carb", 1), inexact: true},
+		{name: "but not one", parsed: "((t:crab~1)^1.3 | (k:x)^2.0)", sum: held("t:crab", 7, "t:carb", 7), holds: held("t:carb", 1)},
 		{name: "not fuzzy", parsed: "(t:crab t:carb)~1", sum: held("t:crab", 2, "t:carb", 7), holds: held("t:crab", 1)},
 		{name: "all alternatives", parsed: `t:"(a b nowhere) ? c"`, sum: held("t:a", 3, "t:b", 9, "t:c", 1), holds: held("t:a", 1, "t:b", 1, "t:c", 1)},
 		{name: "an alternative is absent", parsed: `t:"(a b) ? c"`, sum: held("t:a", 3, "t:b", 9, "t:c", 1), holds: held("t:a", 1, "t:c", 1), inexact: true},
@@ -121,7 +122,7 @@ func TestEditDistance(t *testing.T) {
 }
 
 func TestNeeds(t *testing.T) {
-	config := &cluster.Config{Plugins: []string{"rewriter"}}
+	plugins := []string{"rewriter"}
 	for query, want := range map[string]string{
 		"q=a":                                  "scores",
 		"q=*:*":                                "",
@@ -131,6 +132,8 @@ func TestNeeds(t *testing.T) {
 		"q=a&fq={!surround}a":                  "scores",
 		"q={!func}rewriter(a)":                 "scores volatile",
 		"q={!fuzzy f=t prefixLength=2}a":       "scores incurable",
+		"q={!rank f=r}":                        "scores incurable",
+		"q={!rank f=r pivot=3}":                "scores",
 		"q=a&defType=edismax&bq={!graph}a":     "scores joins",
 		"q=*:*&fq={!frange l=1 v=$f}&f=abs(n)": "",
 		"q=*:*&fq={!frange l=1}$f&f=query($x)": "scores filters",
@@ -140,7 +143,7 @@ func TestNeeds(t *testing.T) {
 		if err := params.ParseQuery(query); err != nil {
 			t.Fatal(err)
 		}
-		n := NeedsOf(params, config, true, nil)
+		n := NeedsOf(params, plugins, true, nil)
 		var got []string
 		for i, set := range []bool{n.Scores, n.Filters, n.Incurable, n.volatile, n.joins} {
 			if set {
@@ -184,7 +187,7 @@ func FuzzNeeds(f *testing.F) {
 	f.Add("{!frange l=1 v=$x}", "query({!join v=$q})")
 	f.Fuzz(func(t *testing.T, q, x string) {
 		params := solr.Params{"q": {q}, "fq": {q}, "x": {x}}
-		if changed := Uncached(q, params) != q; changed && !NeedsOf(params, &cluster.Config{}, false, nil).Scores {
+		if changed := Uncached(q, params) != q; changed && !NeedsOf(params, nil, false, nil).Scores {
 			t.Error("a filter on scores needs no scores")
 		}
 	})

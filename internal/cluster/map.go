@@ -96,7 +96,7 @@ func (r *Replica) Started() string { return r.Node.coreStart(r.Core) }
 // its last answer.
 func (r *Replica) AwaitStarted(ctx context.Context) string {
 	if r.Node.cores.Load().asked.IsZero() || r.Node.lacks(r.Core) {
-		r.Node.probe(ctx, nil)
+		r.Node.probe(context.WithoutCancel(ctx), nil) // A caller's hurry must not make the node look dead.
 	}
 	return r.Started()
 }

@@ -22,8 +22,6 @@ const (
 	// largeCommit is how many of one shard's are still looked up one by one.
 	// Past that a scan is cheaper.
 	largeCommit = 50_000
-	// probePatience is how long a replica may be silent before it is left out.
-	probePatience = 3 * time.Second
 	// catchUpTimeout bounds one catch-up, which a hung node could stall.
 	catchUpTimeout = time.Minute
 	// memoSize allows for replicas that disagree, as they do around a commit.
@@ -33,7 +31,7 @@ const (
 // catchUp makes the next snapshot from the last. An id can become a duplicate
 // only by being written, so what is new on any replica is looked up on all. A
 // delete leaves no version behind, so a replica that has changed is asked again
-// for the copies that it held.
+// for the copies that its shard held.
 type catchUp struct {
 	scope *scope
 	last  *snapshot
@@ -58,9 +56,11 @@ type replicaChange struct {
 	unread []string
 	// isCutShort means that there are more new documents than unread has.
 	isCutShort bool
-	total      int64
-	copies     map[string]Copy
-	err        error
+	// hasOlder means that it has gained documents below its mark.
+	hasOlder bool
+	total    int64
+	copies   map[string]Copy
+	err      error
 }
 
 func (r *replicaChange) isUnchanged() bool { return r.before.held != nil && r.before.stamp == r.stamp }
@@ -119,8 +119,6 @@ func (c *catchUp) probe(ctx context.Context, versions *cache.Versions, since tim
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
-	defer cancel()
 	for i, stamp := range versions.Confirm(ctx, c.scope.view, replicas, since) {
 		if r := asked[i]; stamp.Known() {
 			if r.stamp, r.err = stamp, nil; !stamp.SameCore(r.before.stamp) {
@@ -160,8 +158,19 @@ func (c *catchUp) readNew(ctx context.Context, r *replicaChange, most int) error
 	}
 	limit := len(r.before.mark.recent) + most
 	copies, total, err := c.reader.Newest(ctx, r.replica, r.before.mark.floor, limit)
-	r.mark, r.unread = r.before.mark.advance(copies)
+	if err != nil {
+		return err
+	}
 	r.total, r.isCutShort = total, total > int64(limit)
+	r.mark, r.unread = r.before.mark.advance(copies, r.isCutShort)
+
+	// Documents that come with old versions, as from a merge or a backup, show only
+	// in the size. A second request is needed just where children add to that.
+	expected := r.stamp.Documents - r.before.stamp.Documents + int64(len(r.before.mark.recent))
+	if r.before.stamp.Known() && total < expected {
+		total, err = c.reader.countAbove(ctx, r.replica, r.before.mark.floor)
+		r.hasOlder = total < expected
+	}
 	return err
 }
 
@@ -177,6 +186,8 @@ func (c *catchUp) readRest(ctx context.Context) error {
 			}
 		}
 		switch {
+		case lead.hasOlder:
+			c.skipped = true
 		case !lead.isCutShort:
 		case lead.total > largeCommit || !lead.before.stamp.Known():
 			c.skipped = true
@@ -212,10 +223,11 @@ func (c *catchUp) lookUp(ctx context.Context, r *replicaChange, fresh []string) 
 	switch {
 	case r.isUnchanged():
 		maps.Copy(r.copies, r.before.held.copies)
-	case r.before.held == nil || r.isCutShort:
+	case r.before.held == nil || r.isCutShort || r.hasOlder:
 		ids = slices.Concat(fresh, c.last.ids)
 	default:
-		ids = slices.AppendSeq(slices.Clone(fresh), maps.Keys(r.before.held.copies))
+		// What its peers have may reach it in any order.
+		ids = slices.Concat(fresh, c.last.heldIn(r.replica.Shard))
 	}
 	copies, err := c.reader.Lookup(ctx, r.replica, ids)
 	for _, found := range copies {

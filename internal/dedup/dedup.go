@@ -76,11 +76,14 @@ func (m *Maps) Guess(view *router.View, targets []router.Target, received time.T
 }
 
 // Confirm returns a verdict that reflects every commit from before the search
-// was received, unless it says Unfiltered or knows of no duplicate. It may scan
-// a collection, so call it only for a caller whom Solr has let in.
-func (m *Maps) Confirm(ctx context.Context, view *router.View, targets []router.Target, received time.Time) Verdict {
+// was received, unless it says Unfiltered or knows of no duplicate. Where there
+// are duplicates, it reflects those from before the shards answered too, since
+// a document that moved meanwhile could be hidden on both shards or on neither.
+//
+// It may scan a collection, so call it only for a caller whom Solr has let in.
+func (m *Maps) Confirm(ctx context.Context, view *router.View, targets []router.Target, received, answered time.Time) Verdict {
 	return m.verdict(view, targets, func(f *follower, s *scope) (*snapshot, bool) {
-		return f.confirm(ctx, s, received.Add(-m.options.MaxStaleness))
+		return f.confirm(ctx, s, received.Add(-m.options.MaxStaleness), answered.Add(-m.options.MaxStaleness))
 	})
 }
 

@@ -36,8 +36,10 @@ type follower struct {
 	mu      sync.Mutex
 	current *snapshot
 	// changed is closed and replaced whenever a waiting search should look again.
-	changed      chan struct{}
-	isCatchingUp bool
+	changed chan struct{}
+	// catchUpBegan is zero unless one is running, which may prove to be large.
+	catchUpBegan time.Time
+	isLarge      bool
 	// suspects wait for the next catch-up, and pending is how many the running one has.
 	suspects []string
 	pending  int
@@ -55,8 +57,10 @@ func (f *follower) guess(s *scope, since time.Time) *snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
-	// Without a map, nobody whom Solr has let in has asked for one yet.
-	if now.Sub(f.lastSearch) > quietGap && f.current.replicas != nil && now.After(f.pausedUntil) && !slices.Contains(s.replicas, nil) {
+	// Without a map, nobody whom Solr has let in has asked for one yet. With
+	// duplicates, only a probe after the search will do.
+	isClean := f.current.replicas != nil && len(f.current.ids) == 0
+	if now.Sub(f.lastSearch) > quietGap && isClean && now.After(f.pausedUntil) && !slices.Contains(s.replicas, nil) {
 		f.versions.Begin(s.view, s.replicas, since)
 	}
 	f.lastSearch = now
@@ -77,17 +81,19 @@ func (f *follower) hasSeen() bool {
 	return !f.lastSeen.IsZero() && time.Since(f.lastSeen) < seenFor
 }
 
-// confirm returns the map, and whether it reflects every commit before since.
-func (f *follower) confirm(ctx context.Context, s *scope, since time.Time) (known *snapshot, fresh bool) {
+// confirm returns the map, and whether it reflects every commit before since:
+// before strictSince, if it has duplicates.
+func (f *follower) confirm(ctx context.Context, s *scope, since, strictSince time.Time) (known *snapshot, fresh bool) {
 	f.mu.Lock()
 	known, isPaused := f.current, time.Now().Before(f.pausedUntil)
 	f.mu.Unlock()
+	if len(known.ids) > 0 {
+		since = strictSince
+	}
 	if isPaused || slices.Contains(s.replicas, nil) {
 		return known, false
 	}
-	probing, cancel := context.WithTimeout(ctx, probePatience)
-	stamps := f.versions.Confirm(probing, s.view, s.replicas, since)
-	cancel()
+	stamps := f.versions.Confirm(ctx, s.view, s.replicas, since)
 	if slices.Contains(stamps, cache.Stamp{}) {
 		return known, false
 	}
@@ -105,15 +111,18 @@ func (f *follower) confirm(ctx context.Context, s *scope, since time.Time) (know
 		owesSuspects := len(f.suspects)+f.pending > 0 && !f.current.began.After(asked)
 		switch {
 		case isCurrent && !owesSuspects && !f.scans.isOwed():
+			if f.scans.isDue() {
+				f.startCatchUp(s) // It picks the replicas to scan.
+			}
 			return f.current, true
 		case time.Now().Before(f.pausedUntil), !isCurrent && f.current.began.After(asked):
 			return f.current, false
 		case !isCurrent || owesSuspects || f.scans.isStalled():
 			f.startCatchUp(s)
 		}
-		deadline := asked.Add(smallPatience)
-		if f.grace.isRunning {
-			deadline = f.grace.until
+		deadline := f.grace.until
+		if (!isCurrent || owesSuspects) && !f.isLarge {
+			deadline = f.catchUpBegan.Add(smallPatience)
 		}
 		if !f.wait(ctx, deadline) {
 			return f.current, false
@@ -159,17 +168,18 @@ func (f *follower) announce() {
 
 // startCatchUp needs the lock.
 func (f *follower) startCatchUp(s *scope) {
-	if f.isCatchingUp {
+	if !f.catchUpBegan.IsZero() {
 		return
 	}
 	c := &catchUp{scope: s, last: f.current, suspects: f.suspects, onLarge: func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
+		f.isLarge = true
 		f.grace.start(time.Now())
 		f.announce()
 	}}
 	scanned := f.scans.take()
-	f.isCatchingUp, f.suspects, f.pending = true, nil, len(f.suspects)
+	f.catchUpBegan, f.suspects, f.pending = time.Now(), nil, len(f.suspects)
 	if scanned != nil {
 		c.suspects = slices.Concat(c.suspects, scanned.ids)
 	}
@@ -177,7 +187,7 @@ func (f *follower) startCatchUp(s *scope) {
 		next, err := c.run(f.lifetime, f.versions, f.options.NewestBy)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.isCatchingUp, f.pending = false, 0
+		f.catchUpBegan, f.isLarge, f.pending = time.Time{}, false, 0
 		if err != nil {
 			f.scans.giveBack(scanned)
 			f.fail(s, err)
@@ -208,13 +218,9 @@ func (f *follower) publish(c *catchUp, next *snapshot, scanned *scanResult) {
 	if f.scans.settle(scanned); c.skipped || c.last.overflows && c.foundChange() {
 		f.scans.owe()
 	}
-	if f.scans.isDue(c.foundChange()) {
-		f.startScan(c)
-	}
+	f.scans.hasChanges = f.scans.hasChanges || c.foundChange()
+	f.planScan(c)
 	if f.scans.hasResult() {
 		f.startCatchUp(c.scope)
-	}
-	if !f.scans.isOwed() {
-		f.grace.stop(time.Now())
 	}
 }

@@ -16,23 +16,23 @@ func written(milliseconds ...int64) (copies []Copy) {
 }
 
 func TestAMarkFindsADocumentThatBecameVisibleLate(t *testing.T) {
-	first, unread := mark{}.advance(written(9000, 8000, 1000))
+	first, unread := mark{}.advance(written(9000, 8000, 1000), false)
 	if !slices.Equal(unread, []string{"1000", "8000", "9000"}) || first.floor != 7000<<20 {
 		t.Fatalf("unread %v, floor %d", unread, first.floor>>20)
 	}
-	second, unread := first.advance(written(9500, 9000, 8500, 8000))
+	second, unread := first.advance(written(9500, 9000, 8500, 8000), false)
 	if !slices.Equal(unread, []string{"8500", "9500"}) {
 		t.Errorf("unread %v", unread)
 	}
-	if third, _ := second.advance(nil); third.floor != second.floor {
+	if third, _ := second.advance(nil, false); third.floor != second.floor {
 		t.Error("deletes moved the floor")
 	}
 
-	var burst []int64
-	for at := int64(11000); at > 10000; at-- {
-		burst = append(burst, at)
+	var burst []Copy
+	for n := range int64(2 * lookBackDocuments) {
+		burst = append(burst, Copy{Version: 11000<<20 - n})
 	}
-	if after, _ := second.advance(written(burst...)); len(after.recent) != lookBackDocuments {
+	if after, _ := second.advance(burst, false); len(after.recent) != lookBackDocuments {
 		t.Errorf("it remembers %d versions of a burst", len(after.recent))
 	}
 }

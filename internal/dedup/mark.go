@@ -9,7 +9,7 @@ import (
 // at once can become visible out of that order, so a mark looks back a little.
 const (
 	lookBack          = int64(2*time.Second/time.Millisecond) << 20
-	lookBackDocuments = 500
+	lookBackDocuments = 10_000
 )
 
 // mark is how far a replica's documents have been read. The zero mark is before
@@ -28,15 +28,16 @@ func (m mark) newest() int64 {
 	return m.recent[len(m.recent)-1]
 }
 
-// advance takes the copies above the floor, highest version first. It returns
-// the mark after them, and the ids of those not read before.
-func (m mark) advance(copies []Copy) (next mark, unread []string) {
+// advance takes the copies above the floor, highest version first, or if
+// isCutShort the first of them. It returns the mark after them, and the ids of
+// those not read before.
+func (m mark) advance(copies []Copy, isCutShort bool) (next mark, unread []string) {
 	next.floor = m.floor
 	if len(copies) > 0 {
 		next.floor = max(next.floor, copies[0].Version-lookBack)
 	}
-	if len(copies) > lookBackDocuments {
-		next.floor = max(next.floor, copies[lookBackDocuments].Version)
+	if len(copies) > lookBackDocuments || isCutShort && len(copies) > 0 {
+		next.floor = max(next.floor, copies[min(lookBackDocuments, len(copies)-1)].Version)
 	}
 	for _, c := range slices.Backward(copies) {
 		if _, read := slices.BinarySearch(m.recent, c.Version); !read {

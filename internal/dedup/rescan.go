@@ -31,6 +31,8 @@ const (
 type scanSchedule struct {
 	debts, paid int
 	isRunning   bool
+	// hasChanges is set if there have been commits since the last scan began.
+	hasChanges bool
 	// result waits for a catch-up to look its ids up, and isTaken while one does.
 	result  *scanResult
 	isTaken bool
@@ -52,11 +54,11 @@ func (s *scanSchedule) isIdle() bool    { return !s.isRunning && !s.isTaken && !
 // isStalled means that a failure has left the next step to a new catch-up.
 func (s *scanSchedule) isStalled() bool { return s.hasResult() || s.isOwed() && s.isIdle() }
 
-func (s *scanSchedule) isDue(changed bool) bool {
+func (s *scanSchedule) isDue() bool {
 	if s.auditAt.IsZero() {
 		s.auditAt = time.Now().Add(auditInterval/2 + rand.N(auditInterval))
 	}
-	return s.isIdle() && (s.isOwed() || changed && time.Now().After(s.auditAt))
+	return s.isIdle() && (s.isOwed() || s.hasChanges && time.Now().After(s.auditAt))
 }
 
 func (s *scanSchedule) take() (result *scanResult) {
@@ -76,9 +78,10 @@ func (s *scanSchedule) settle(result *scanResult) {
 	}
 }
 
-// startScan needs the lock. Catch-ups go on beside the scan, and find what is
-// written while it runs.
-func (f *follower) startScan(c *catchUp) {
+// planScan follows a catch-up, under the lock. It starts a scan if one is due, and
+// decides whether searches wait for one that is owed. Catch-ups go on beside a
+// scan, and find what is written while it runs.
+func (f *follower) planScan(c *catchUp) {
 	replicas, documents := c.leads()
 	now := time.Now()
 	delay := max(0, f.scans.restUntil.Sub(now))
@@ -88,12 +91,16 @@ func (f *follower) startScan(c *catchUp) {
 	}
 	switch {
 	case !f.scans.isOwed():
+		f.grace.stop(now)
 	case length > quickScan || f.current.overflows && delay > quickScan:
 		f.grace.forgo(now)
 	default:
 		f.grace.start(now)
 	}
-	f.scans.isRunning = true
+	if !f.scans.isDue() {
+		return
+	}
+	f.scans.isRunning, f.scans.hasChanges = true, false
 	scope, reader, pays := c.scope, c.reader, f.scans.debts
 
 	go func() {

@@ -101,12 +101,22 @@ func (r *Reader) Newest(ctx context.Context, replica *cluster.Replica, above int
 		// A root has the version of its children, and follows them in the index.
 		order += ",_docid_ desc"
 	}
-	copies, total, err = r.top(ctx, replica, r.narrowed(fmt.Sprintf(`{!lucene}%s:{"%d" TO *]`, versionField, above)), order, limit)
+	copies, total, err = r.top(ctx, replica, r.narrowed(versionsAbove(above)), order, limit)
 	if err != nil {
 		return nil, 0, err
 	}
 	copies, err = r.withoutChildren(ctx, replica, onePerID(copies), false)
 	return copies, total, err
+}
+
+// countAbove counts the documents with a higher version, children too.
+func (r *Reader) countAbove(ctx context.Context, replica *cluster.Replica, version int64) (int64, error) {
+	_, total, err := r.top(ctx, replica, export.Selection{versionsAbove(version)}, versionField+" desc", 0)
+	return total, err
+}
+
+func versionsAbove(version int64) string {
+	return fmt.Sprintf(`{!lucene}%s:{"%d" TO *]`, versionField, version)
 }
 
 // every returns all that is selected, in one request if that is at most expected.

@@ -68,6 +68,17 @@ func (s *snapshot) holdingsOf(shard *cluster.Shard, preferred *cluster.Replica) 
 	return nil
 }
 
+// heldIn returns the ids of which any replica of the shard has a copy.
+func (s *snapshot) heldIn(shard *cluster.Shard) (ids []string) {
+	for _, replica := range shard.Replicas {
+		if state := s.replicas[replica.URL]; state != nil && state.held != nil {
+			ids = slices.AppendSeq(ids, maps.Keys(state.held.copies))
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
 func (s *snapshot) holdingsIn(in *scope) []*holdings {
 	all := make([]*holdings, len(in.shards))
 	for i, shard := range in.shards {

@@ -13,7 +13,6 @@ type Delegation struct {
 	// Params are the effective parameters, as far as they were worked out.
 	Params solr.Params
 
-	// plan is nil for a request that was not looked at as a search.
 	plan *plan
 }
 

@@ -10,44 +10,43 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
+// maxFilterAttempts ends a search that commits keep overtaking.
+const maxFilterAttempts = 3
+
 // guessFilters gives each shard the filter for its stale copies that was right
 // for the last search.
 func (p *plan) guessFilters(shards []*shardResult) {
 	p.setFilters(shards, p.searcher.Duplicates.Guess(p.view, p.targets, p.request.Received))
 }
 
-// confirmFilters runs once the shards have answered. It returns those that did
-// so under a filter that has proved out of date.
-func (p *plan) confirmFilters(ctx context.Context, shards []*shardResult, merged page) (changed []*shardResult) {
-	if !slices.ContainsFunc(shards, hasAnswered) {
-		return nil
+// confirmFilters runs once the shards have answered, and reports whether their
+// filters have held. If not it replaces them, and every shard must be asked
+// again: one that has a new copy may have answered from before it came.
+func (p *plan) confirmFilters(ctx context.Context, shards []*shardResult, merged page) (held bool) {
+	if slices.ContainsFunc(shards, hasFailed) {
+		return true // Its copies are unknown, and the answer says already that it is partial.
 	}
 	p.reportDuplicates(merged)
 	targets := make([]router.Target, len(shards))
 	for i, shard := range shards {
-		if shard.err != nil {
-			// Its copies are unknown, and the answer says already that it is partial.
-			return nil
-		}
 		targets[i] = shard.target.StartingWith(shard.replica)
 	}
 	ctx, cancel := p.roundContext(ctx)
 	defer cancel()
-	verdict := p.searcher.Duplicates.Confirm(ctx, p.view, targets, p.request.Received)
+	verdict := p.searcher.Duplicates.Confirm(ctx, p.view, targets, p.request.Received, p.lastCounted)
 	if verdict.Unfiltered || verdict.Filters != nil && (!p.canFilter() || p.looksPastFilters()) {
 		p.inexact.counts = true
 	}
-	return p.setFilters(shards, verdict)
+	return !p.setFilters(shards, verdict)
 }
 
-func (p *plan) setFilters(shards []*shardResult, verdict dedup.Verdict) (changed []*shardResult) {
+func (p *plan) setFilters(shards []*shardResult, verdict dedup.Verdict) (changed bool) {
 	if !p.canFilter() {
-		return nil
+		return false
 	}
 	for i, shard := range shards {
-		if filter := verdict.Filter(i); filter != shard.filter {
-			shard.filter, changed = filter, append(changed, shard)
-		}
+		changed = changed || shard.filter != verdict.Filter(i)
+		shard.filter = verdict.Filter(i)
 	}
 	return changed
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/router"
 	"github.com/solrgate/solrgate/stats"
 )
 
@@ -43,30 +45,60 @@ func (p *plan) inexactness(shards []*shardResult, merged page) inexact {
 	return found
 }
 
-// Inexact says what in Solr's own answer may differ from one index. It may start
-// a scan, so call it only once Solr has answered the caller with a 200.
-func (d *Delegation) Inexact(ctx context.Context) []string {
-	p := d.plan
-	if p == nil || p.handler == nil || !slices.Contains(p.handler.Components, "QueryComponent") {
-		return nil
-	}
-	distributed, _ := d.Params.Bool("distrib", true)
-	targets, err := p.view.Targets(d.Params)
-	if err != nil || !distributed {
-		return nil
-	}
+// documentReaders are Solr's handlers, beside searches, that count or list documents.
+var documentReaders = []string{"/export", "/graph", "/mlt", "/sql", "/stream"}
 
-	// The plan stopped short of reading these, and Solr has found them valid.
-	sort := d.Params.Get("sort")
-	scoresShow := strings.Contains(strings.Join(d.Params["fl"], ","), scoreField) ||
-		d.Params.Get("rows") != "0" && (sort == "" || strings.Contains(sort, scoreField))
-	needs := stats.NeedsOf(d.Params, p.config, scoresShow, d.Params["sort"])
-	verdict := p.searcher.Duplicates.Confirm(ctx, p.view, targets, p.request.Received)
+// Unplanned returns the delegation of a request that is not for the gateway to
+// merge. Routing takes the params, and Inexact the request.
+func (s *Searcher) Unplanned(view *router.View, request Request, reason Reason, params solr.Params) Delegation {
+	return Delegation{Reason: reason, Params: params, plan: &plan{searcher: s, view: view, request: request}}
+}
+
+// Inexact says what in Solr's own answer may differ from one index, and whether
+// that is the answer to a search. It may start a scan, so call it only once Solr
+// has answered the caller with a 200.
+func (d *Delegation) Inexact(ctx context.Context) (words []string, isSearch bool) {
+	p := d.plan
+	path := p.request.Handler
+	if len(p.view.Collections) == 0 || strings.HasPrefix(path, "/update") {
+		return nil, false
+	}
+	if p.config == nil {
+		_ = p.readParams(ctx) // As far as it gets will do.
+	}
+	var components []string
+	if p.handler != nil {
+		components = p.handler.Components
+	}
+	isSearch = slices.Contains(components, "QueryComponent") || p.handler == nil && isUsualHandler(path)
+	if !isSearch && !slices.Contains(components, "TermsComponent") && !slices.Contains(documentReaders, path) {
+		return nil, false
+	}
+	params := p.bestParams()
+	distributed, _ := params.Bool("distrib", true)
+	targets, err := p.view.Targets(params)
+	if err != nil || !distributed && isSearch {
+		return nil, isSearch
+	}
 
 	var found inexact
-	found.scores = len(targets) > 1 && (needs.Scores || needs.Incurable)
-	found.counts = verdict.Unfiltered || verdict.Filters != nil || len(targets) > 1 && needs.Filters
-	faceted, _ := d.Params.Bool("facet", false)
+	if isSearch && len(targets) > 1 {
+		needs := roughNeeds(params)
+		found.scores, found.counts = needs.Scores || needs.Incurable || params.Has("rq"), needs.Filters
+	}
+	verdict := p.searcher.Duplicates.Confirm(ctx, p.view, targets, p.request.Received, p.request.Received)
+	found.counts = found.counts || verdict.Unfiltered || verdict.Filters != nil
+	faceted, _ := params.Bool("facet", false)
 	found.facets = found.counts && (faceted || d.Reason == "json.facet")
-	return found.words()
+	return found.words(), isSearch
+}
+
+// roughNeeds is for parameters that no plan has parsed.
+func roughNeeds(params solr.Params) stats.Needs {
+	lists := slices.Concat(params["fl"], params["sort"], params["group.sort"], params["expand.sort"])
+	showsScore := func(list string) bool {
+		return strings.Contains(list, scoreField) || strings.Contains(list, "[explain")
+	}
+	scoresShow := slices.ContainsFunc(lists, showsScore) || params.Get("rows") != "0" && params.Get("sort") == ""
+	return stats.NeedsOf(params, nil, scoresShow, lists)
 }

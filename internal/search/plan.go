@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/search/facet"
@@ -50,8 +51,9 @@ type plan struct {
 
 	needs   stats.Needs
 	scoring scoring
-	// inexact is the only part that grows while the search runs.
-	inexact inexact
+	// Only these change while the search runs.
+	inexact     inexact
+	lastCounted time.Time
 
 	format     wire.Format
 	echo       string
@@ -68,8 +70,10 @@ func Handles(ctx context.Context, view *router.View, handler string) bool {
 			return true
 		}
 	}
-	return handler == "/select" || handler == "/query"
+	return isUsualHandler(handler)
 }
+
+func isUsualHandler(path string) bool { return path == "/select" || path == "/query" }
 
 // make is the one place that decides between native and delegated. It fills
 // in the plan, or returns a *solr.Error for the caller, or else the reason to

@@ -99,18 +99,18 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 	if err := p.fatalFailure(shards); err != nil {
 		return nil, err
 	}
-	p.fetchTopHits(ctx, slices.DeleteFunc(slices.Clone(shards), hasFailed), p.singlePass)
-	merged, err := p.settle(ctx, shards)
-	if err != nil {
-		return nil, err
-	}
-	if changed := p.confirmFilters(ctx, shards, merged); changed != nil {
-		p.fetchTopHits(ctx, changed, p.singlePass)
-		if merged, err = p.settle(ctx, shards); err != nil {
+	for attempt := 1; ; attempt++ {
+		p.fetchTopHits(ctx, slices.DeleteFunc(slices.Clone(shards), hasFailed), p.singlePass)
+		merged, err := p.settle(ctx, shards)
+		if err != nil {
 			return nil, err
 		}
+		held := p.confirmFilters(ctx, shards, merged)
+		if held || attempt == maxFilterAttempts {
+			p.inexact.counts = p.inexact.counts || !held
+			return p.answer(shards, merged), nil
+		}
 	}
-	return p.answer(shards, merged), nil
 }
 
 // settle takes the shards from their top hits to a complete page.

@@ -27,7 +27,7 @@ func (p *plan) readScoring() error {
 	if p.rows > 0 {
 		functions = slices.Concat(functions, p.order.functions())
 	}
-	p.needs = stats.NeedsOf(p.params, p.config, p.usesScores() || p.fields.explains, functions)
+	p.needs = stats.NeedsOf(p.params, p.config.Plugins, p.usesScores() || p.fields.explains, functions)
 	wanted, err := p.params.Bool("distrib.statsCache", true)
 	if err != nil {
 		return err

@@ -83,6 +83,7 @@ func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFiel
 			shard.hits[rank].shard = shard
 		}
 	}
+	p.lastCounted = time.Now()
 }
 
 // patience is how long a round waits for a stalled shard when the caller has set
