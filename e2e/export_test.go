@@ -158,6 +158,9 @@ func TestExportReadsRootsWhateverTheConfig(t *testing.T) {
 				wantTotal += 3 // The children.
 			}
 			checkNewest(t, reader, replicas[1], wantTotal)
+			if name == "default" && cloud.Major() == 9 { // Solr 10 has no mbeans.
+				get(t, replicas[0].URL+"/admin/mbeans?stats=true&cat=CACHE").says(`filterCache.inserts":0`).says(`queryResultCache.inserts":0`)
+			}
 		})
 	}
 }

@@ -42,7 +42,7 @@ func rootTestFor(schema *cluster.Schema) rootTest {
 	key, _ := schema.Field(schema.UniqueKey)
 	root, _ := schema.Field(rootField)
 	switch {
-	case root.DocValues && key.DocValues && !root.MultiValued:
+	case root.DocValues && key.DocValues && !root.MultiValued && root.Class == key.Class && key.Class != "SortableTextField":
 		return byDocValues
 	case root.Indexed:
 		return byTerms
@@ -50,12 +50,20 @@ func rootTestFor(schema *cluster.Schema) rootTest {
 	return allAreRoots
 }
 
-// allRoots selects every root, at a cost that follows the size of the index.
-func (r *Reader) allRoots() export.Selection {
+// scanned selects every root, at a cost that follows the size of the index.
+// With docValues it selects the children too: a core exports _root_ much faster
+// than it compares it with the id.
+func (r *Reader) scanned() export.Selection {
 	if r.roots == byTerms {
 		return export.Selection{fmt.Sprintf("{!lucene}({!join from=%s to=%s v='*:*'} OR %s)", rootField, r.key, rootless)}
 	}
-	return r.narrowed(allDocuments)
+	return export.Selection{allDocuments}
+}
+
+// isChild looks at a row of the scan.
+func (r *Reader) isChild(row export.Row) bool {
+	root := row[len(row)-1]
+	return r.roots == byDocValues && !root.IsMissing() && root != row[0]
 }
 
 // narrowed selects what the query matches, less the children if that is cheap.

@@ -18,9 +18,11 @@ const (
 // Reader finds the copies that cores hold, as their searches see them. It needs
 // only Solr's read permission, and is safe for concurrent use.
 type Reader struct {
-	source *export.Source
-	key    string
-	roots  rootTest
+	// scanSource is source, with _root_ as its last field if it has docValues.
+	source, scanSource *export.Source
+
+	key   string
+	roots rootTest
 	// These are positions in a row, or 0 for a field that is not read.
 	rankAt, routeAt int
 }
@@ -44,7 +46,11 @@ func NewRouteReader(view *router.View, config *cluster.Config, newestBy, routeFi
 		r.routeAt = len(fields)
 	}
 	var err error
-	if r.source, err = export.NewSource(view, config, fields...); err != nil {
+	r.source, err = export.NewSource(view, config, fields...)
+	if r.scanSource = r.source; err == nil && r.roots == byDocValues {
+		r.scanSource, err = export.NewSource(view, config, append(fields, rootField)...)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot tell copies apart: %w", err)
 	}
 	return r, nil
@@ -54,11 +60,15 @@ func NewRouteReader(view *router.View, config *cluster.Config, newestBy, routeFi
 // has it. The slice is reused, and visit may reorder it. After an error the ids
 // visited so far are right, but are not all.
 func (r *Reader) Scan(ctx context.Context, replicas []*cluster.Replica, visit func(copies []Copy) error) error {
-	rows := r.source.Merge(ctx, replicas, r.allRoots())
+	rows := r.scanSource.Merge(ctx, replicas, r.scanned())
 	defer rows.Close()
 	var copies []Copy
 	for rows.Next() {
-		next := r.copyOf(rows.Row())
+		row, replica := rows.Row()
+		if r.isChild(row) {
+			continue
+		}
+		next := r.copyOf(row, replica)
 		if len(copies) > 0 && copies[0].ID != next.ID {
 			if err := visit(copies); err != nil {
 				return err

@@ -34,7 +34,8 @@ func PlainParams(selection Selection) solr.Params {
 	for i, clause := range selection {
 		name := "solrgate.q" + strconv.Itoa(i)
 		params.Set(name, clause)
-		query = append(query, "filter=$"+name)
+		// A filter clause would go into the filterCache, whatever cache says.
+		query = append(query, "must=$"+name)
 	}
 	params.Set("q", strings.Join(query, " ")+"}")
 	return params

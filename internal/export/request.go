@@ -15,8 +15,16 @@ import (
 // ErrStalled means that a core stopped sending without ending its reply.
 var ErrStalled = errors.New("the core has stalled")
 
+// exportRows is no limit to /export, which ignores cache=false. It makes the
+// result too long for the usual queryResultMaxDocsCached.
+const exportRows = "1000"
+
 // open sends one request, and reads its reply up to the first document.
 func (s *Source) open(ctx context.Context, replica *cluster.Replica, handler string, params solr.Params) (*reply, error) {
+	if handler == exportHandler {
+		params = params.Clone()
+		params.Set("rows", exportRows)
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	body := &watchedBody{ctx: ctx, cancel: cancel, timeout: s.stallTimeout}
 	body.alarm = time.AfterFunc(s.stallTimeout, func() { cancel(ErrStalled) })

@@ -23,7 +23,7 @@ import (
 const stallTimeout = time.Minute
 
 // Source reads the same fields from any core that has a given config. It is
-// safe for concurrent use, and adds nothing to Solr's query and filter caches.
+// safe for concurrent use, and asks Solr not to cache its queries.
 type Source struct {
 	view   *router.View
 	fields []field
