@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -74,38 +75,122 @@ func exactRange(id string) Range {
 }
 
 // compositeRange returns the hashes of all ids that share the key's prefixes.
-// Each prefix fills the next bits from the top: 16 for "a!", 8 each for
-// "a!b!", or as many as "a/4!" says.
 func compositeRange(key string) (Range, error) {
-	parts := strings.SplitN(key, "!", 3)
-	if len(parts) == 1 {
+	id := parseCompositeID(key)
+	switch {
+	case id.isOverdrawn:
+		return Range{}, errors.New("_route_ has a bit count that is no number, or more than 32 bits")
+	case id.suffix == key:
 		return exactRange(key), nil
-	}
-	prefixes := parts[:len(parts)-1]
-	if len(parts) == 3 && parts[1] == "" && parts[2] == "" {
-		prefixes = parts[:1] // Solr reads "a!!" as "a!".
-	}
-	var fixed uint32
-	used := 0
-	for _, prefix := range prefixes {
-		bits := 16 / len(prefixes)
-		if name, count, found := strings.Cut(prefix, "/"); found && name != "" {
-			n, err := strconv.ParseUint(count, 10, 8)
-			if err != nil {
-				return Range{}, fmt.Errorf("a bad bit count in _route_: %w", err)
-			}
-			prefix, bits = name, int(n)
-		}
-		if used+bits > 32 {
-			return Range{}, fmt.Errorf("_route_ asks for %d bits of 32", used+bits)
-		}
-		fixed |= murmur3.StringSum32(prefix) & (lowBits(32-used) &^ lowBits(32-used-bits))
-		used += bits
-	}
-	if used == 0 {
+	case id.suffixMask == math.MaxUint32:
 		return Range{math.MinInt32, math.MaxInt32}, nil
 	}
-	return Range{int32(fixed), int32(fixed | lowBits(32-used))}, nil
+	return Range{int32(id.prefixHash), int32(id.prefixHash | id.suffixMask)}, nil
 }
 
-func lowBits(n int) uint32 { return uint32(1<<n - 1) }
+// compositeID is an id as the compositeId router reads it. Each prefix fills
+// the next bits of the hash from the top: 16 for "a!", 8 each for "a!b!", or as
+// many as "a/4!" says. The suffix fills the rest.
+type compositeID struct {
+	prefixHash, suffixMask uint32
+	suffix                 string
+	// isOverdrawn marks bit counts that make no sense. Solr places such a
+	// document all the same, by what Java's shifts make of them.
+	isOverdrawn bool
+}
+
+func parseCompositeID(key string) compositeID {
+	first, rest, isComposite := strings.Cut(key, "!")
+	if !isComposite {
+		return compositeID{suffixMask: math.MaxUint32, suffix: key}
+	}
+	if rest == "!" {
+		rest = "" // Solr reads "a!!" as "a!".
+	}
+	second, suffix, hasTwoPrefixes := strings.Cut(rest, "!")
+	if !hasTwoPrefixes {
+		hash, bits := hashPrefix(first, 16)
+		id := compositeID{prefixHash: hash & topBits(bits), suffix: rest, isOverdrawn: bits < 0}
+		if bits != 32 {
+			id.suffixMask = math.MaxUint32 >> (bits & 31)
+		}
+		return id
+	}
+	firstHash, firstBits := hashPrefix(first, 8)
+	secondHash, secondBits := hashPrefix(second, 8)
+	firstMask, bothMask := topBits(firstBits), topBits(firstBits+secondBits)
+	return compositeID{
+		prefixHash:  firstHash&firstMask | secondHash&(firstMask^bothMask),
+		suffixMask:  ^(firstMask | bothMask),
+		suffix:      suffix,
+		isOverdrawn: firstBits < 0 || secondBits < 0 || firstBits+secondBits > 32,
+	}
+}
+
+// hashPrefix reads "name" or "name/bits". A bad bit count gives -1.
+func hashPrefix(prefix string, usualBits int32) (hash uint32, bits int32) {
+	name, count, hasCount := strings.Cut(prefix, "/")
+	if !hasCount || name == "" {
+		return murmur3.StringSum32(prefix), usualBits
+	}
+	for _, digit := range count {
+		bits = bits*10 + digit - '0'
+	}
+	if bits > 32 || strings.Trim(count, "0123456789") != "" {
+		bits = -1
+	}
+	return murmur3.StringSum32(name), bits
+}
+
+// topBits shifts as Java does, by the count's last five bits.
+func topBits(n int32) uint32 {
+	if n == 0 {
+		return 0
+	}
+	return math.MaxUint32 << ((32 - n) & 31)
+}
+
+// IsHashed reports whether documents are placed by a hash.
+func (c *Collection) IsHashed() bool { return c.Router == "compositeId" || c.Router == "plain" }
+
+// HashedField returns the field whose value is hashed in place of the id, or "".
+func (c *Collection) HashedField() string {
+	if c.Router != "compositeId" {
+		return "" // The plain router takes a router.field and ignores it.
+	}
+	return c.RouterField
+}
+
+// Home returns the active shard of a hashed collection on which Solr puts a
+// document, or nil if no range holds its hash. The key is the document's id, or
+// its value of HashedField.
+func (c *Collection) Home(key string) *Shard {
+	hashes := exactRange(key)
+	if c.Router == "compositeId" && strings.Contains(key, "!") {
+		id := parseCompositeID(key)
+		hash := int32(id.prefixHash | murmur3.StringSum32(id.suffix)&id.suffixMask)
+		hashes = Range{hash, hash}
+	}
+	for _, shard := range c.Shards {
+		if shard.Active && shard.Range != nil && shard.Range.overlaps(hashes) {
+			return shard
+		}
+	}
+	return nil
+}
+
+// UpdateRoute returns a _route_ that takes a delete by id to this shard and to
+// no other, wherever the id itself would lead.
+func (s *Shard) UpdateRoute() (string, error) {
+	if s.Collection.Router == "implicit" {
+		return s.Name, nil
+	}
+	// Enough for a shard with a millionth of the hashes.
+	const attempts = 1 << 24
+	for n := 0; s.Collection.IsHashed() && n < attempts; n++ {
+		if key := strconv.Itoa(n); s.Collection.Home(key) == s {
+			return key, nil
+		}
+	}
+	return "", fmt.Errorf("no _route_ is known to lead to shard %s", s.Name)
+}
