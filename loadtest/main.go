@@ -27,6 +27,7 @@ var (
 	turn    = flag.Duration("turn", 2*time.Second, "length of one contestant's turn")
 	turns   = flag.Int("turns", 8, "turns for each contestant on each row; the first row takes three times as many")
 	only    = flag.String("rows", "", "regular expression that picks the rows to run")
+	audited = flag.Int("audit", 0, "measure solrgate audit on this many ids, in place of searches")
 )
 
 func main() {
@@ -41,6 +42,9 @@ func main() {
 }
 
 func run(ctx context.Context) (err error) {
+	if *audited > 0 {
+		return runAudit(ctx, *audited)
+	}
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return err

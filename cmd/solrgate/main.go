@@ -14,6 +14,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
 	Demo    demoCommand    `cmd:"" help:"Run the gateway in front of a local Solr with sample films."`
 	Doctor  doctorCommand  `cmd:"" help:"Check a cluster and explain each finding; --fix switches exact scores on."`
+	Audit   auditCommand   `cmd:"" help:"Find duplicate ids, misplaced documents and replicas that disagree."`
 	Health  healthCommand  `cmd:"" help:"Ask a running gateway for its health, and exit with 1 if it fails."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

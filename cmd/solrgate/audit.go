@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"github.com/solrgate/solrgate/internal/audit"
+	"github.com/solrgate/solrgate/router"
+)
+
+const (
+	exitFindings    = 1
+	exitAuditFailed = 2
+)
+
+// auditFailure has an exit status of its own, so as not to pass for findings.
+type auditFailure struct{ cause error }
+
+func (f auditFailure) Error() string {
+	return audit.Printable(strings.ReplaceAll(f.cause.Error(), "\n", "; "))
+}
+
+func (auditFailure) ExitCode() int { return exitAuditFailed }
+
+type auditCommand struct {
+	Collection string `arg:"" help:"A collection, or an alias whose collections are audited one by one."`
+	clusterFlags
+	JSON      bool   `help:"Write every finding as a line of JSON."`
+	Limit     uint16 `default:"20" placeholder:"N" help:"Findings of each kind to list without --json; 0 lists all (default: 20)."`
+	NewestBy  string `placeholder:"FIELD" help:"The field whose highest value marks the newest copy (default: dedup.newest_by, else _version_)."`
+	Repair    bool   `help:"Remove the stale copies of duplicate ids. Needs --newest-by."`
+	BackupDir string `default:"." placeholder:"DIR" help:"Where --repair saves stale copies before it removes them (default: here)."`
+	Commit    bool   `default:"true" negatable:"" help:"Whether a repair that removed anything ends with a commit (default: it does)."`
+}
+
+func (auditCommand) Help() string {
+	return `The exit status is 0 if nothing is wrong, 1 if something is, and 2 if the audit failed.
+
+Examples:
+
+  solrgate audit films --solr http://127.0.0.1:8983/solr
+  solrgate audit films --solr http://127.0.0.1:8983/solr --repair --newest-by _version_`
+}
+
+func (c *auditCommand) Run(ctx context.Context, command *kong.Context) error {
+	options := audit.ReportOptions{JSON: c.JSON, Limit: int(c.Limit)}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Progress = os.Stderr
+	}
+	report := audit.NewReport(os.Stdout, options)
+	isClean, err := c.audit(ctx, report)
+	if err = errors.Join(err, report.End(err)); err != nil {
+		return auditFailure{err}
+	}
+	if !isClean {
+		command.Exit(exitFindings)
+	}
+	return nil
+}
+
+func (c *auditCommand) audit(ctx context.Context, report *audit.Report) (isClean bool, err error) {
+	if c.Repair && c.NewestBy == "" {
+		return false, errors.New("--repair needs --newest-by: a field such as a date of change, or _version_ for the copy written last")
+	}
+	routes, settings, err := c.connect(ctx)
+	if err != nil {
+		return false, err
+	}
+	return audit.Run(ctx, routes.View(ctx, c.Collection, nil, router.Caller{}).AsGateway(), audit.Options{
+		NewestBy:  cmp.Or(c.NewestBy, settings.Dedup.NewestBy),
+		Repair:    c.Repair,
+		BackupDir: cmp.Or(c.BackupDir, "."),
+		Commit:    c.Commit,
+	}, report)
+}
