@@ -45,7 +45,8 @@ func securityJSON(t *testing.T) []byte {
 	return text
 }
 
-func TestSecuredSolr(t *testing.T) {
+func startSecuredSolr(t *testing.T) *localsolr.Node {
+	t.Helper()
 	own := startOwnSolr(t, false)
 	node := own.Nodes[0]
 	must(t, own.UploadConfigset(t.Context(), "plain", localsolr.Additions{}))
@@ -66,6 +67,11 @@ func TestSecuredSolr(t *testing.T) {
 	must(t, err)
 	_, err = connectZooKeeper(t, own.ZooKeeper).Set("/security.json", securityJSON(t), -1)
 	must(t, err)
+	return node
+}
+
+func TestSecuredSolr(t *testing.T) {
+	node := startSecuredSolr(t)
 	const query = "/select?q=*:*&sort=id asc&echoParams=all&distrib.singlePass=false"
 	eventually(t, "Solr enforces the rules", func() bool {
 		return get(t, node.URL+"/secret"+query, as("reader")...).status == http.StatusForbidden
@@ -111,21 +117,7 @@ func TestSecuredSolr(t *testing.T) {
 		}
 	})
 
-	t.Run("statistics and duplicates", func(t *testing.T) {
-		gateway := serve(t, account("gateway"))
-		solr := gateway.URL + "/solr"
-		for range 2 {
-			get(t, solr+"/twice"+sharkQuery, as("reader")...).exact().scores("0.31506687").has("response.numFound", "9")
-			get(t, solr+"/twice"+sharkQuery).is(http.StatusUnauthorized).marked("")
-			get(t, solr+"/twice"+sharkQuery, as("mapper")...).is(http.StatusForbidden).marked("")
-			// Without read, the scores are as exact, and a duplicate is at least known once seen.
-			get(t, solr+"/unprobed"+sharkQuery, as("reader")...).native().marked("counts").scores("0.31506687").has("response.numFound", "9")
-		}
-		get(t, solr+"/unprobed/select?q=*:*&rows=0", as("reader")...).native().marked("counts").has("response.numFoundExact", "false")
-		if n := strings.Count(gateway.Output(), "cannot confirm an index's version"); n != 1 {
-			t.Errorf("the missing permission is logged %d times:\n%s", n, gateway.Output())
-		}
-	})
+	t.Run("statistics and duplicates", func(t *testing.T) { checkExactnessOnSecuredSolr(t, account("gateway")) })
 
 	for name, test := range map[string]struct{ settings, reason string }{
 		"without leave to read the config, searches are delegated": {account("mapper"), "config-unreadable"},
@@ -145,4 +137,20 @@ func TestSecuredSolr(t *testing.T) {
 	}
 
 	t.Run("the doctor names what an account lacks", func(t *testing.T) { checkDoctorOnSecuredSolr(t, account) })
+}
+
+func checkExactnessOnSecuredSolr(t *testing.T, settings string) {
+	gateway := serve(t, settings)
+	solr := gateway.URL + "/solr"
+	for range 2 {
+		get(t, solr+"/twice"+sharkQuery, as("reader")...).exact().scores("0.31506687").has("response.numFound", "9")
+		get(t, solr+"/twice"+sharkQuery).is(http.StatusUnauthorized).marked("")
+		get(t, solr+"/twice"+sharkQuery, as("mapper")...).is(http.StatusForbidden).marked("")
+		// Without read, the scores are as exact, and a duplicate is at least known once seen.
+		get(t, solr+"/unprobed"+sharkQuery, as("reader")...).native().marked("counts").scores("0.31506687").has("response.numFound", "9")
+	}
+	get(t, solr+"/unprobed/select?q=*:*&rows=0", as("reader")...).native().marked("counts").has("response.numFoundExact", "false")
+	if n := strings.Count(gateway.Output(), "cannot confirm an index's version"); n != 1 {
+		t.Errorf("the missing permission is logged %d times:\n%s", n, gateway.Output())
+	}
 }

@@ -102,9 +102,10 @@ var awkwardIDs = slices.Concat(awkward, []string{"A,B", "A", ",~", "x,", "${x}",
 
 func TestExportReadsRootsWhateverTheConfig(t *testing.T) {
 	for name, configset := range map[string]*bareConfigset{
-		"default":     nil,
-		"paged":       {handlers: meddlingSelect},
-		"only_export": {docValues: true, handlers: filteredSelect},
+		"default":       nil,
+		"paged":         {handlers: meddlingSelect},
+		"fenced_export": {docValues: true, handlers: meddlingSelect + `<initParams path="/export"><lst name="appends"><str name="fq">n_i:1</str></lst></initParams>`},
+		"only_export":   {docValues: true, handlers: filteredSelect},
 	} {
 		t.Run(name, func(t *testing.T) {
 			collection, set := "export_"+name, "plain"

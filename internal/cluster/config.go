@@ -18,7 +18,9 @@ const ExactStatsCache = "ExactStatsCache"
 // params.json and schema. It never changes once published.
 type Config struct {
 	// Handlers are the plain SearchHandlers, by path.
-	Handlers  map[string]*Handler
+	Handlers map[string]*Handler
+	// Export is the ExportHandler at /export, or nil.
+	Export    *Handler
 	ParamSets ParamSets
 	// Writers are the response writers that the config declares, by wt. The
 	// one marked as the default is also under "".
@@ -121,6 +123,9 @@ func (r *configReply) build(sets paramSetsReply) *Config {
 	for path, declared := range r.Config.RequestHandler {
 		if Class(declared.text("class")) == "SearchHandler" && declared["enable"] != "false" {
 			config.Handlers[path] = r.handler(path, declared, config.ParamSets)
+		}
+		if path == "/export" && Class(declared.text("class")) == "ExportHandler" {
+			config.Export = r.handler(path, declared, config.ParamSets)
 		}
 	}
 	return config

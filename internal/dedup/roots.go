@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/export"
@@ -50,20 +51,43 @@ func rootTestFor(schema *cluster.Schema) rootTest {
 	return allAreRoots
 }
 
-// scanned selects every root, at a cost that follows the size of the index.
-// With docValues it selects the children too: a core exports _root_ much faster
-// than it compares it with the id.
-func (r *Reader) scanned() export.Selection {
-	if r.roots == byTerms {
-		return export.Selection{fmt.Sprintf("{!lucene}({!join from=%s to=%s v='*:*'} OR %s)", rootField, r.key, rootless)}
+// openScan selects every root, at a cost that follows the size of the index. If
+// hasRoots it selects the children too, and each row ends in its _root_: a core
+// exports that much faster than it compares it with the id.
+func (r *Reader) openScan(ctx context.Context, replicas []*cluster.Replica) (rows *export.Merged, hasRoots bool) {
+	all := export.Selection{allDocuments}
+	switch r.roots {
+	case allAreRoots:
+		return r.source.Merge(ctx, replicas, all), false
+	case byTerms:
+		roots := fmt.Sprintf("{!lucene}({!join from=%s to=%s v='*:*'} OR %s)", rootField, r.key, rootless)
+		return r.source.Merge(ctx, replicas, export.Selection{roots}), false
+	case byDocValues:
 	}
-	return export.Selection{allDocuments}
+	// Even so _root_ is a quarter of a core's work, and most have no children. The
+	// second look is for a commit before the export began.
+	if r.source.IsSnapshot() && r.areChildless(ctx, replicas) {
+		if rows = r.source.Merge(ctx, replicas, all); r.areChildless(ctx, replicas) {
+			return rows, false
+		}
+		rows.Close()
+	}
+	return r.rootedSource.Merge(ctx, replicas, all), true
 }
 
-// isChild looks at a row of the scan.
-func (r *Reader) isChild(row export.Row) bool {
+func (r *Reader) areChildless(ctx context.Context, replicas []*cluster.Replica) bool {
+	var asking sync.WaitGroup
+	isChildless := make([]bool, len(replicas))
+	for i, replica := range replicas {
+		asking.Go(func() { isChildless[i] = r.source.IsUnique(ctx, replica, rootField) })
+	}
+	asking.Wait()
+	return !slices.Contains(isChildless, false)
+}
+
+func isChild(row export.Row) bool {
 	root := row[len(row)-1]
-	return r.roots == byDocValues && !root.IsMissing() && root != row[0]
+	return !root.IsMissing() && root != row[0]
 }
 
 // narrowed selects what the query matches, less the children if that is cheap.

@@ -18,8 +18,8 @@ const (
 // Reader finds the copies that cores hold, as their searches see them. It needs
 // only Solr's read permission, and is safe for concurrent use.
 type Reader struct {
-	// scanSource is source, with _root_ as its last field if it has docValues.
-	source, scanSource *export.Source
+	// rootedSource is source with _root_ as its last field, if that has docValues.
+	source, rootedSource *export.Source
 
 	key   string
 	roots rootTest
@@ -47,8 +47,8 @@ func NewRouteReader(view *router.View, config *cluster.Config, newestBy, routeFi
 	}
 	var err error
 	r.source, err = export.NewSource(view, config, fields...)
-	if r.scanSource = r.source; err == nil && r.roots == byDocValues {
-		r.scanSource, err = export.NewSource(view, config, append(fields, rootField)...)
+	if err == nil && r.roots == byDocValues {
+		r.rootedSource, err = export.NewSource(view, config, append(fields, rootField)...)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell copies apart: %w", err)
@@ -60,12 +60,12 @@ func NewRouteReader(view *router.View, config *cluster.Config, newestBy, routeFi
 // has it. The slice is reused, and visit may reorder it. After an error the ids
 // visited so far are right, but are not all.
 func (r *Reader) Scan(ctx context.Context, replicas []*cluster.Replica, visit func(copies []Copy) error) error {
-	rows := r.scanSource.Merge(ctx, replicas, r.scanned())
+	rows, hasRoots := r.openScan(ctx, replicas)
 	defer rows.Close()
 	var copies []Copy
 	for rows.Next() {
 		row, replica := rows.Row()
-		if r.isChild(row) {
+		if hasRoots && isChild(row) {
 			continue
 		}
 		next := r.copyOf(row, replica)

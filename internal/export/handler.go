@@ -49,8 +49,6 @@ func PlainHandler(config *cluster.Config) string {
 		if handler == nil || !strings.HasPrefix(path, "/") || path == exportHandler {
 			continue
 		}
-		// A plugin's component may filter by anything.
-		isCustom := func(class string) bool { return strings.Contains(class, ".") }
 		if slices.Contains(handler.Components, "QueryComponent") && !slices.ContainsFunc(handler.Components, isCustom) && isPlain(handler.Layers) {
 			return path
 		}
@@ -58,15 +56,19 @@ func PlainHandler(config *cluster.Config) string {
 	return ""
 }
 
-// isExportPlain judges the implicit /export by its parameter set, and by the
-// implicit /terms, which initParams with a wildcard reach alike.
+// isExportPlain allows for the rq that makes /export what it is.
 func isExportPlain(config *cluster.Config) bool {
-	var layers cluster.Layers
-	if terms := config.Handlers["/terms"]; terms != nil {
-		layers = terms.Layers
+	if config.Export == nil {
+		return false
 	}
-	return config.Handlers[exportHandler] == nil && isPlain(config.ParamSets.Apply("_EXPORT", layers))
+	layers := config.Export.Layers
+	layers.Invariants = layers.Invariants.Clone()
+	delete(layers.Invariants, "rq")
+	return isPlain(layers) && !slices.ContainsFunc(config.Export.Components, isCustom)
 }
+
+// isCustom picks a plugin's component, which may filter by anything.
+func isCustom(class string) bool { return strings.Contains(class, ".") }
 
 // isPlain reports whether a request can undo all in the layers that changes
 // which documents come back, in what order or in what form.

@@ -116,6 +116,9 @@ func (s *Source) Top(ctx context.Context, replica *cluster.Replica, selection Se
 	return rows, reply.numFound, nil
 }
 
+// IsSnapshot reports whether Merge gives each replica's rows of one moment.
+func (s *Source) IsSnapshot() bool { return s.streaming == exportHandler }
+
 // CanSortByPosition reports whether Top takes _docid_ in its sort.
 func (s *Source) CanSortByPosition() bool { return s.paging != exportHandler }
 
