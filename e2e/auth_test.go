@@ -119,16 +119,14 @@ func TestSecuredSolr(t *testing.T) {
 
 	t.Run("statistics and duplicates", func(t *testing.T) { checkExactnessOnSecuredSolr(t, account("gateway")) })
 
-	for name, test := range map[string]struct{ settings, reason string }{
-		"without leave to read the config, searches are delegated": {account("mapper"), "config-unreadable"},
-		"without an account, everything is":                        {"solr: [" + node.URL + "]", "unknown-collection"},
+	for name, test := range map[string]struct{ settings, reason, marks string }{
+		"without leave to read the config, searches are delegated": {account("mapper"), "config-unreadable", "scores"},
+		"without an account, everything is":                        {"solr: [" + node.URL + "]", "unknown-collection", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			gateway := serve(t, test.settings)
 			get(t, gateway.URL+"/solr/open"+query, as("reader")...).delegated(test.reason).lists("1 2 3")
-			if test.reason == "config-unreadable" {
-				get(t, gateway.URL+"/solr/twice"+sharkQuery, as("reader")...).is(http.StatusOK).marked("scores")
-			}
+			get(t, gateway.URL+"/solr/twice"+sharkQuery, as("reader")...).is(http.StatusOK).marked(test.marks)
 			get(t, gateway.URL+"/solr/open"+query).is(http.StatusUnauthorized)
 			if log := gateway.Output(); !strings.Contains(log, "HTTP 40") || strings.Contains(log, "-password") {
 				t.Errorf("the log should give the cause and no password:\n%s", log)

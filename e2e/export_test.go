@@ -159,8 +159,8 @@ func TestExportReadsRootsWhateverTheConfig(t *testing.T) {
 				wantTotal += 3 // The children.
 			}
 			checkNewest(t, reader, replicas[1], wantTotal)
-			if name == "default" && cloud.Major() == 9 { // Solr 10 has no mbeans.
-				get(t, replicas[0].URL+"/admin/mbeans?stats=true&cat=CACHE").says(`filterCache.inserts":0`).says(`queryResultCache.inserts":0`)
+			if name == "default" && cloud.Major() == 9 { // Solr 10 has no mbeans. The one entry is from the look for children.
+				get(t, replicas[0].URL+"/admin/mbeans?stats=true&cat=CACHE").says(`filterCache.inserts":1,`).says(`queryResultCache.inserts":0`)
 			}
 		})
 	}
@@ -213,7 +213,7 @@ func TestExportRefusesWhenEveryHandlerFilters(t *testing.T) {
 
 func TestExportTakesNoErrorForAnEmptyResult(t *testing.T) {
 	view, config := viewOf(t, "things")
-	source, err := export.NewSource(view, &cluster.Config{Schema: config.Schema})
+	source, err := export.NewSource(view, &cluster.Config{Schema: config.Schema, Export: config.Export})
 	must(t, err)
 	// Without a sort, /export gives HTTP 200 and numFound 0.
 	_, _, err = source.Top(t.Context(), firstReplicas(view)[0], export.Selection{"{!lucene}*:*"}, "", 10)

@@ -87,7 +87,10 @@ func load(ctx context.Context, solr *localsolr.Cluster, corpus []synset, shards 
 	for _, collection := range []struct{ name, config, routing string }{
 		{exactScores, localsolr.ExactStats, ""}, {defaultScores, "", ""}, {byField, localsolr.ExactStats, "&router.field=category"},
 	} {
-		if err := solr.UploadConfigset(ctx, collection.name, localsolr.Additions{Config: collection.config, Schema: corpusSchema}); err != nil {
+		if err := solr.UploadConfigset(ctx, collection.name, localsolr.Additions{
+			// Solr scores synonyms wrongly, so its answers could not be checked against.
+			Config: collection.config, Schema: corpusSchema, Files: map[string]string{"synonyms.txt": ""},
+		}); err != nil {
 			return err
 		}
 		if err := solr.CreateCollection(ctx, collection.name, collection.name, "numShards="+strconv.Itoa(shards)+collection.routing); err != nil {

@@ -9,7 +9,8 @@ import (
 )
 
 // IsUnique reports whether the core proves that no two of its documents share a
-// term of an indexed field. It walks the terms, up to the first that they do.
+// term of an indexed field. It walks the terms, up to the first that they do,
+// and unlike a Source's other requests leaves an entry in the filterCache.
 func (s *Source) IsUnique(ctx context.Context, replica *cluster.Replica, field string) bool {
 	if s.paging == exportHandler {
 		return false
