@@ -14,7 +14,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/solrgate/solrgate/internal/cluster"
-	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -23,6 +22,8 @@ const (
 	probeTimeout = 2 * time.Second
 	// refusalPause is how long a core is left alone once it has refused a probe.
 	refusalPause = 5 * time.Second
+	// metricsPause is how long Luke is asked for a core that the metrics lack.
+	metricsPause = 10 * time.Minute
 	// maxCores bounds what is kept of cores that have gone.
 	maxCores = 1 << 16
 )
@@ -57,13 +58,14 @@ type Versions struct {
 
 type core struct {
 	// last has ended, running is under way, and next is to follow it.
-	last, running, next *probe
-	pausedUntil         time.Time
+	last, running, next    *probe
+	pausedUntil, lukeUntil time.Time
 	// isHung means that the last probe timed out. Nobody waits for the next.
 	isHung bool
 }
 
 type probe struct {
+	core    *core
 	view    *router.View
 	replica *cluster.Replica
 	began   time.Time
@@ -114,6 +116,7 @@ func (v *Versions) Begin(view *router.View, replicas []*cluster.Replica, since t
 
 func (v *Versions) join(view *router.View, replicas []*cluster.Replica, since time.Time) []*probe {
 	probes := make([]*probe, len(replicas))
+	var due []*probe
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for i, replica := range replicas {
@@ -126,15 +129,13 @@ func (v *Versions) join(view *router.View, replicas []*cluster.Replica, since ti
 		case c.last != nil && (c.last.began.After(since) || time.Now().Before(c.pausedUntil)):
 			probes[i] = c.last
 		case c.running == nil:
-			c.running = &probe{view: view, replica: replica, began: time.Now(), done: make(chan struct{})}
+			c.running = &probe{core: c, view: view, replica: replica, done: make(chan struct{})}
+			probes[i], due = c.running, append(due, c.running)
+		case c.running.began.IsZero() || c.running.began.After(since):
 			probes[i] = c.running
-			go v.run(c, c.running) // It ends within probeTimeout of the last caller.
-		case c.running.began.After(since):
-			probes[i] = c.running
-		case c.isHung:
-		default:
+		case !c.isHung:
 			if c.next == nil {
-				c.next = &probe{view: view, replica: replica, done: make(chan struct{})}
+				c.next = &probe{core: c, view: view, replica: replica, done: make(chan struct{})}
 			}
 			probes[i] = c.next
 		}
@@ -142,58 +143,81 @@ func (v *Versions) join(view *router.View, replicas []*cluster.Replica, since ti
 			probes[i] = c.last
 		}
 	}
+	v.start(due)
 	return probes
 }
 
-func (v *Versions) run(c *core, p *probe) {
-	for p != nil {
-		stamp, err := readStamp(p.view.AsGateway(), p.replica)
-		refused := router.IsCallersFault(err) || errors.Is(err, errNoStartTime)
-		if refused {
-			v.warning.Do(func() {
-				v.log.Warn("cannot confirm an index's version, so nothing is cached and duplicates are not tracked; solrgate doctor says why", "error", err)
-			})
+// start needs the lock. Its goroutines end within two probe timeouts.
+func (v *Versions) start(due []*probe) {
+	now := time.Now()
+	byNode := map[*cluster.Node][]*probe{}
+	for _, p := range due {
+		if p.began = now; now.Before(p.core.lukeUntil) {
+			go v.runAlone(p)
+		} else {
+			byNode[p.replica.Node] = append(byNode[p.replica.Node], p)
 		}
-
-		v.mu.Lock()
-		p.stamp, p.view, p.replica = stamp, nil, nil // Lets go of an old map.
-		close(p.done)
-		if refused {
-			c.pausedUntil = time.Now().Add(refusalPause)
-		}
-		c.isHung = errors.Is(err, context.DeadlineExceeded)
-		if c.isHung && c.next != nil {
-			close(c.next.done)
-			c.next = nil
-		}
-		c.last, c.running, c.next = p, c.next, nil
-		if p = c.running; p != nil {
-			p.began = time.Now()
-		}
-		v.mu.Unlock()
+	}
+	for _, probes := range byNode {
+		go v.runTogether(probes)
 	}
 }
 
-var errNoStartTime = errors.New("its node does not say when the core was loaded")
-
-// readStamp asks Luke, whose version is that of the searcher that serves:
-// through soft commits, slow warming and replication.
-func readStamp(view *router.View, replica *cluster.Replica) (Stamp, error) {
+func (v *Versions) runTogether(probes []*probe) {
+	replicas := make([]*cluster.Replica, len(probes))
+	for i, p := range probes {
+		replicas[i] = p.replica
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
-	reply, err := view.Ask(ctx, replica, "probe", "/admin/luke", "wt=javabin&numTerms=0&show=index")
-	if err != nil {
-		return Stamp{}, err
+	stamps, err := askMetrics(ctx, probes[0].view.AsGateway(), replicas)
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	var due []*probe
+	for i, p := range probes {
+		if stamps[i].Known() || errors.Is(err, context.DeadlineExceeded) {
+			due = append(due, p.finish(stamps[i], err)...)
+		} else {
+			p.core.lukeUntil = time.Now().Add(metricsPause)
+			go v.runAlone(p)
+		}
 	}
-	index := solr.Entries(reply.Get("index"))
-	version, found := index.Get("version").(int64)
-	documents, _ := index.Get("numDocs").(int32)
-	started := replica.AwaitStarted(ctx)
+	v.start(due)
+}
+
+func (v *Versions) runAlone(p *probe) {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	stamp, err := askLuke(ctx, p.view.AsGateway(), p.replica)
+	refused := router.IsCallersFault(err) || errors.Is(err, errNoStartTime)
+	if refused {
+		v.warning.Do(func() {
+			v.log.Warn("cannot confirm an index's version, so nothing is cached and duplicates are not tracked; solrgate doctor says why", "error", err)
+		})
+	}
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if refused {
+		p.core.pausedUntil = time.Now().Add(refusalPause)
+	}
+	v.start(p.finish(stamp, err))
+}
+
+// finish needs the lock, and returns the core's next probe if it has one.
+func (p *probe) finish(stamp Stamp, err error) (due []*probe) {
+	p.stamp, p.view, p.replica = stamp, nil, nil // Lets go of an old map.
+	close(p.done)
+	c := p.core
+	c.last, c.running, c.next, c.isHung = p, c.next, nil, errors.Is(err, context.DeadlineExceeded)
 	switch {
-	case !found:
-		return Stamp{}, errors.New(replica.URL + " gave no index version")
-	case started == "":
-		return Stamp{}, errNoStartTime
+	case c.running == nil:
+		return nil
+	case c.isHung:
+		close(c.running.done)
+		c.running = nil
+		return nil
 	}
-	return Stamp{started: started, version: version, Documents: int64(documents)}, nil
+	return []*probe{c.running}
 }

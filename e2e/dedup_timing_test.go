@@ -96,7 +96,7 @@ func TestSearchesAreNotHeldUpByTheMap(t *testing.T) {
 
 	t.Log("a core that hangs outside the search is waited for once")
 	taps.intercept(func(call tapped) bool {
-		hangs := strings.Contains(call.URL.Path, "waited_s2_") && call.isProbe()
+		hangs := call.isProbe() && strings.Contains(call.URL.String(), "s2")
 		if hangs {
 			<-call.Context().Done()
 		}

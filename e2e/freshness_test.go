@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +12,20 @@ import (
 // Each change is made on Solr itself, after the gateway has remembered the
 // query's statistics.
 func TestEveryChangeToAnIndexIsNoticed(t *testing.T) {
+	t.Run("by Luke", func(t *testing.T) { checkEveryChangeIsNoticed(t, "/admin/metrics") })
+	if cloud.Major() == 9 {
+		t.Run("by metrics", func(t *testing.T) { checkEveryChangeIsNoticed(t, "/admin/luke") })
+	}
+}
+
+func checkEveryChangeIsNoticed(t *testing.T, refusedProbe string) {
+	refuse := func(call tapped) bool {
+		refused := strings.HasSuffix(call.URL.Path, refusedProbe)
+		if refused {
+			call.reply.WriteHeader(http.StatusForbidden)
+		}
+		return refused
+	}
 	upload := func(synonyms string) {
 		must(t, cloud.UploadConfigset(t.Context(), "fresh&overwrite=true", localsolr.Additions{
 			Config: localsolr.ExactStats, Files: map[string]string{"synonyms.txt": synonyms},
@@ -18,11 +34,12 @@ func TestEveryChangeToAnIndexIsNoticed(t *testing.T) {
 	upload("")
 	createSharks(t, "fresh", "fresh")
 	gateway, taps := tappedGateway(t, "")
+	taps.intercept(refuse)
 	path := gateway.URL + "/solr/fresh" + sharkQuery
 	isRemembered := func(docFreq, docCount float64) {
 		t.Helper()
 		get(t, path).exact().scoresAs(docFreq, docCount)
-		taps.intercept(nil)
+		taps.intercept(refuse)
 		get(t, path).exact().scoresAs(docFreq, docCount)
 		if n := taps.count(tapped.isStatistics); n > 0 {
 			t.Errorf("a repeated query made %d requests for statistics", n)

@@ -59,7 +59,9 @@ func (r response) scoresAs(docFreq, docCount float64) {
 
 func (c tapped) isStatistics() bool { return c.params.Get("shards.purpose") == "32768" }
 
-func (c tapped) isProbe() bool { return strings.HasSuffix(c.URL.Path, "/admin/luke") }
+func (c tapped) isProbe() bool {
+	return strings.HasSuffix(c.URL.Path, "/admin/luke") || strings.HasSuffix(c.URL.Path, "/admin/metrics")
+}
 
 const sharkQuery = "/select?q=t_t:shark&fl=id,score&rows=20"
 

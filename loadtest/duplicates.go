@@ -20,12 +20,15 @@ const (
 // reportDuplicates measures what de-duplication costs, against a gateway that
 // has it switched off.
 func reportDuplicates(ctx context.Context, m match, solr *localsolr.Cluster, binary string, corpus []synset) (err error) {
-	without, err := localgate.Serve(ctx, binary, []string{"SOLRGATE_DEDUP_ENABLED=false"}, "--solr", solr.Nodes[0].URL)
-	if err != nil {
-		return err
+	// Both are new, so that they have remembered as much.
+	for side, enabled := range map[*contestant]bool{&m.baseline: false, &m.gateway: true} {
+		gateway, serveErr := localgate.Serve(ctx, binary, []string{fmt.Sprint("SOLRGATE_DEDUP_ENABLED=", enabled)}, "--solr", solr.Nodes[0].URL)
+		if serveErr != nil {
+			return serveErr
+		}
+		defer func() { err = errors.Join(err, gateway.Stop(syscall.SIGTERM)) }()
+		*side = contestant{urls: []string{gateway.URL + "/solr"}, isGateway: true, mayBeInexact: true}
 	}
-	defer func() { err = errors.Join(err, without.Stop(syscall.SIGTERM)) }()
-	m.baseline = contestant{urls: []string{without.URL + "/solr"}, isGateway: true, mayBeInexact: true}
 
 	fmt.Printf("\n| %s | Clients | Switched off /s | On /s | Ratio ± standard error | Median ms, off / on |\n|---|---|---|---|---|---|\n", duplicatesTitle)
 	written := 0

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
@@ -34,6 +35,8 @@ type Router struct {
 	watcher      *cluster.Watcher
 	tracer       trace.Tracer
 	shardSeconds metric.Float64Histogram
+	// callOptions holds the attributes for each callLabels.
+	callOptions sync.Map
 }
 
 // New returns a router over the cluster that watcher follows.

@@ -11,7 +11,6 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
-	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
@@ -64,11 +63,23 @@ func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T]
 		if i == len(round.Calls)-1 {
 			results[i] = round.call(ctx, view, call)
 		} else {
-			running.Go(func() { results[i] = round.call(ctx, view, call) })
+			running.Go(func() {
+				growStack(i)
+				results[i] = round.call(ctx, view, call)
+			})
 		}
 	}
 	running.Wait()
 	return results
+}
+
+// growStack takes at once the stack that a call needs. Growing it step by step
+// from deep within the call is a fifteenth of the gateway's work.
+//
+//go:noinline
+func growStack(at int) byte {
+	var frame [12 << 10]byte
+	return frame[at%len(frame)]
 }
 
 // Ask makes one call to one replica, and to no other if that fails. The
@@ -76,6 +87,14 @@ func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T]
 func (v *View) Ask(ctx context.Context, replica *cluster.Replica, phase, handler, params string) (solr.Object, error) {
 	round := Round[solr.Object]{Phase: phase, Handler: handler, Read: func(reply solr.Object) (solr.Object, error) { return reply, nil }}
 	return round.attempt(ctx, v, replica, params)
+}
+
+// AskNode is Ask for a path below the node itself, such as /admin/metrics.
+func (v *View) AskNode(ctx context.Context, node *cluster.Node, phase, path, params string) (solr.Object, error) {
+	began := time.Now()
+	reply, err := v.ask(ctx, node, path, params)
+	v.router.recordCall(ctx, node, phase, began, err)
+	return reply, err
 }
 
 func (r *Round[T]) call(ctx context.Context, view *View, call Call) Result[T] {
@@ -100,36 +119,31 @@ func (r *Round[T]) attempt(ctx context.Context, view *View, replica *cluster.Rep
 	ctx, span := view.router.childSpan(ctx, "shard", trace.SpanKindClient)
 	defer span.End()
 
-	reply, err := view.ask(ctx, replica, r.Handler, params)
+	reply, err := view.ask(ctx, replica.Node, "/"+replica.Core+r.Handler, params)
 	if err == nil {
 		value, err = r.Read(reply)
 	}
 
-	outcome := "ok"
 	if err != nil {
 		err = fmt.Errorf("%s: %w", replica.URL, err)
 		span.SetStatus(codes.Error, err.Error())
-		if outcome = "failed"; IsCallersFault(err) {
-			outcome = "rejected"
-		}
 	}
 	if span.IsRecording() {
 		span.SetAttributes(attribute.String("solr.shard", replica.Shard.Name), attribute.String("solr.replica", replica.URL))
 	}
-	view.router.shardSeconds.Record(ctx, time.Since(began).Seconds(), metric.WithAttributes(
-		attribute.String("node", replica.Node.URL), attribute.String("outcome", outcome), attribute.String("phase", r.Phase)))
+	view.router.recordCall(ctx, replica.Node, r.Phase, began, err)
 	return value, err
 }
 
-func (v *View) ask(ctx context.Context, replica *cluster.Replica, handler, params string) (solr.Object, error) {
+func (v *View) ask(ctx context.Context, node *cluster.Node, path, params string) (solr.Object, error) {
 	header := propagation.MapCarrier{}
 	otel.GetTextMapPropagator().Inject(ctx, header)
 	if v.caller.Authorization != "" {
 		header["Authorization"] = v.caller.Authorization
 	}
-	reply, err := replica.Node.Client.Query(ctx, transport.Query{Path: "/" + replica.Core + handler, Params: params, Header: header})
+	reply, err := node.Client.Query(ctx, transport.Query{Path: path, Params: params, Header: header})
 	if err != nil {
-		v.noteFailure(replica.Node, err)
+		v.noteFailure(node, err)
 		return nil, err
 	}
 	decoded, err := javabin.Decode(reply.Body)
@@ -161,13 +175,4 @@ func IsCallersFault(err error) bool {
 		return false
 	}
 	return answered.Status < http.StatusInternalServerError
-}
-
-// childSpan starts a span only under one that is recorded, since even an
-// unsampled span allocates.
-func (r *Router) childSpan(ctx context.Context, name string, kind trace.SpanKind) (context.Context, trace.Span) {
-	if !trace.SpanFromContext(ctx).IsRecording() {
-		return ctx, trace.SpanFromContext(context.Background())
-	}
-	return r.tracer.Start(ctx, name, trace.WithSpanKind(kind)) //nolint:spancheck // The caller ends it.
 }

@@ -3,14 +3,15 @@ package dedup
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/solrgate/solrgate/cache"
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 // maxStale is how many stale copies a shard's filter may list. The shard parses
@@ -138,11 +139,19 @@ func filterFor(ids []string, schema *cluster.Schema) string {
 	if len(ids) == 0 {
 		return ""
 	}
+	// A shard reads the list once, and much faster outside quotes. But there it
+	// could take an id for a macro.
+	separator, list := joinTerms(ids)
+	params, value := solr.Params{"solrgate.ids": {list}}, "$solrgate.ids"
+	if strings.Contains(list, "${") {
+		params, value = solr.Params{}, quoted(list)
+	}
 	filter := "{!bool must=*:* must_not=$solrgate.stale"
-	params := "&solrgate.stale=" + url.QueryEscape(TermsQuery(schema.UniqueKey, ids))
+	params.Set("solrgate.stale", termsQuery(schema.UniqueKey, separator, value))
 	if rootTestFor(schema) != allAreRoots {
 		filter += " must_not=$solrgate.staleBlocks"
-		params += "&solrgate.staleBlocks=" + url.QueryEscape(TermsQuery(rootField, ids))
+		params.Set("solrgate.staleBlocks", termsQuery(rootField, separator, value))
 	}
-	return "&fq=" + url.QueryEscape(filter+"}") + params
+	params.Set("fq", filter+"}")
+	return "&" + params.Encode()
 }
