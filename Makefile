@@ -2,7 +2,7 @@
 FUZZTIME ?= 30s
 LINT = go tool -modfile=tools/go.mod golangci-lint
 
-.PHONY: build test lint fuzz bench
+.PHONY: build test lint fuzz bench chaos
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/solrgate ./cmd/solrgate
@@ -25,3 +25,7 @@ fuzz:
 
 bench:
 	go run ./loadtest $(BENCHFLAGS)
+
+# Needs haproxy. Run nothing beside it.
+chaos:
+	go test -count=1 -timeout 60m -v ./e2e -run 'TestChaos/$(FAULTS)' -chaos

@@ -91,6 +91,9 @@ func (s *Store[T]) Look(ctx context.Context, view *router.View, question string,
 		shares:   make([]share[T], len(replicas)),
 		fresh:    make([]bool, len(replicas)),
 	}
+	if view.Policy.NoCaches {
+		return l
+	}
 	places, probed := l.recall()
 	if len(probed) == 0 {
 		return l

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -65,17 +66,22 @@ func startSecuredSolr(t *testing.T) *localsolr.Node {
 	must(t, own.CreateCollection(t.Context(), "holed", "plain", "router.name=implicit&shards=s1,s2&createNodeSet=EMPTY"))
 	_, err := node.Call(t.Context(), "/admin/collections?action=ADDREPLICA&waitForFinalState=true&collection=holed&shard=s1", nil)
 	must(t, err)
-	_, err = connectZooKeeper(t, own.ZooKeeper).Set("/security.json", securityJSON(t), -1)
-	must(t, err)
+	secure(t, own)
 	return node
+}
+
+func secure(t *testing.T, own *localsolr.Cluster) {
+	t.Helper()
+	_, err := connectZooKeeper(t, own.ZooKeeper).Set("/security.json", securityJSON(t), -1)
+	must(t, err)
+	eventually(t, "Solr enforces the rules", func() bool {
+		return get(t, own.Nodes[0].URL+"/admin/collections?action=LIST", as("reader")...).status == http.StatusForbidden
+	})
 }
 
 func TestSecuredSolr(t *testing.T) {
 	node := startSecuredSolr(t)
 	const query = "/select?q=*:*&sort=id asc&echoParams=all&distrib.singlePass=false"
-	eventually(t, "Solr enforces the rules", func() bool {
-		return get(t, node.URL+"/secret"+query, as("reader")...).status == http.StatusForbidden
-	})
 	account := func(user string) string {
 		return fmt.Sprintf("solr: [%s]\naccount: {username: %s, password: %[2]s-password}\n", node.URL, user)
 	}
@@ -133,6 +139,26 @@ func TestSecuredSolr(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("a changed password is used once it works, and shows nowhere", func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "password")
+		write(t, file, "wrong-password")
+		gateway := serve(t, fmt.Sprintf("solr: [%s]\nlog_level: debug\naccount: {username: gateway, password_file: %q}", node.URL, file))
+		search := gateway.URL + "/solr/open" + query
+		get(t, search, as("reader")...).delegated("unknown-collection")
+		write(t, file, "gateway-password\n")
+		eventually(t, "it reads the cluster", func() bool { return get(t, search, as("reader")...).isNative() })
+		write(t, file, "mistyped-password")
+		eventually(t, "it is refused", func() bool { return strings.Contains(gateway.Output(), "the old stay in force") })
+		get(t, search, as("reader")...).exact().has("responseHeader.zkConnected", "true")
+
+		shown := gateway.Output() + get(t, gateway.URL+"/health").body + get(t, gateway.AdminURL+"/metrics").body
+		for _, secret := range []string{"-password", as("gateway")[1][6:], as("reader")[1][6:]} {
+			if strings.Contains(shown, secret) {
+				t.Errorf("%s is shown", secret)
+			}
+		}
+	})
 
 	t.Run("the doctor names what an account lacks", func(t *testing.T) { checkDoctorOnSecuredSolr(t, account) })
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -90,6 +91,25 @@ func (r response) native() response {
 func (r response) exact() response {
 	r.t.Helper()
 	return r.native().marked("")
+}
+
+func (r response) region() string { return r.header.Get("X-Solrgate-Region") }
+
+func (r response) from(region string) response {
+	r.t.Helper()
+	if r.region() != region {
+		r.t.Errorf("%.300s: answered by %q, want %q\n%.300s", r.url, r.region(), region, r.body)
+	}
+	return r
+}
+
+// refusedBy insists on an error in Solr's shape that names a setting.
+func (r response) refusedBy(setting string, status int) response {
+	r.t.Helper()
+	if wantsRetry := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable; wantsRetry != (r.header.Get("Retry-After") != "") {
+		r.t.Errorf("%.300s: status %d with Retry-After %q", r.url, r.status, r.header.Get("Retry-After"))
+	}
+	return r.is(status).has("error.code", strconv.Itoa(status)).says("setting " + setting + ")")
 }
 
 func (r response) marks() string { return r.header.Get("X-Solrgate-Inexact") }

@@ -64,7 +64,7 @@ func viewOf(t *testing.T, collection string) (*router.View, *cluster.Config) {
 	watcher, err := cluster.NewWatcher(cluster.Options{Seeds: []string{cloud.Nodes[0].URL}, Interval: time.Second, Log: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	go watcher.Run(t.Context())
-	routes, err := router.New(watcher, router.Options{})
+	routes, err := router.New(watcher, router.Options{}, slog.New(slog.DiscardHandler))
 	must(t, err)
 	view := routes.View(t.Context(), collection, nil, router.Caller{})
 	config, err := view.Config(t.Context(), view.Collections[0])

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +17,12 @@ var faults = map[string]func(tapped){
 	"429":     func(call tapped) { http.Error(call.reply, "busy", http.StatusTooManyRequests) },
 	"garbage": func(call tapped) { _, _ = call.reply.Write([]byte("<html>hello</html>")) },
 	"empty":   func(call tapped) { _, _ = call.reply.Write([]byte{2, 0xa0}) },
+	"cut off": func(call tapped) {
+		whole := call.pass().Body.Bytes()
+		_, _ = call.reply.Write(whole[:len(whole)/2])
+		_ = http.NewResponseController(call.reply).Flush()
+		hangUp(call)
+	},
 	"cut short": func(call tapped) {
 		whole := call.pass().Body.Bytes()
 		_, _ = call.reply.Write(whole[:len(whole)-5])
@@ -24,11 +32,15 @@ var faults = map[string]func(tapped){
 func TestAFailedReplicaIsReplaced(t *testing.T) {
 	create(t, "spare", "numShards=2&replicationFactor=2")
 	index(t, "spare", numbered(1, 6))
-	gateway, taps := tappedGateway(t, "")
-	path := gateway.URL + "/solr/spare/select?q=*:*&sort=n_i asc&shards.preference=replica.location:" + cloud.Nodes[1].URL
+	// Each case has a gateway that has not yet learnt to avoid the replica.
+	begin := func(t *testing.T) (string, *taps) {
+		gateway, taps := tappedGateway(t, "")
+		return gateway.URL + "/solr/spare/select?q=*:*&sort=n_i asc&shards.preference=replica.location:" + cloud.Nodes[1].URL, taps
+	}
 	for name, fault := range faults {
 		for phase, applies := range map[string]func(tapped) bool{"first": tapped.isShardRequest, "fields": tapped.isFieldsPhase} {
 			t.Run(name+" in the "+phase+" phase", func(t *testing.T) {
+				path, taps := begin(t)
 				var injected atomic.Int32
 				taps.intercept(func(call tapped) bool {
 					if call.node != 1 || !applies(call) {
@@ -47,25 +59,41 @@ func TestAFailedReplicaIsReplaced(t *testing.T) {
 	}
 
 	t.Run("but not for the caller's mistake", func(t *testing.T) {
-		taps.intercept(nil)
+		path, taps := begin(t)
 		get(t, path+"&fq=(").is(http.StatusBadRequest)
 		if n := taps.count(tapped.isShardRequest); n != 2 {
 			t.Errorf("%d shard requests, want one to each shard", n)
 		}
 	})
 
-	t.Run("a delegated search too", func(t *testing.T) {
-		taps.intercept(func(call tapped) bool {
-			if call.node == 1 && call.params.Has("group") {
-				hangUp(call)
+	for _, name := range []string{"hang-up", "500", "503", "cut off"} {
+		t.Run(name+" in a delegated search", func(t *testing.T) {
+			path, taps := begin(t)
+			taps.intercept(func(call tapped) bool {
+				fails := call.node == 1 && call.params.Has("group")
+				if fails {
+					faults[name](call)
+				}
+				return fails
+			})
+			post(t, path, "application/x-www-form-urlencoded", grouped).delegated("group").lists("1 2 3 4 5 6")
+			if n := taps.count(func(call tapped) bool { return call.params.Has("group") }); n != 2 {
+				t.Errorf("%d attempts, want the preferred node and then the other", n)
 			}
-			return false
 		})
-		post(t, path, "application/x-www-form-urlencoded", grouped).delegated("group").lists("1 2 3 4 5 6")
-		if n := taps.count(func(call tapped) bool { return call.params.Has("group") }); n != 2 {
-			t.Errorf("%d attempts, want the preferred node and then the other", n)
-		}
+	}
+
+	t.Run("one that stalls is hedged", func(t *testing.T) {
+		path, taps := begin(t)
+		taps.intercept(func(call tapped) bool { return call.node == 1 && call.isShardRequest() && stall(call) })
+		get(t, path).exact().lists("1 2 3 4 5 6")
 	})
+}
+
+// stall holds a call until the gateway gives up on it.
+func stall(call tapped) bool {
+	<-call.Context().Done()
+	return true
 }
 
 func TestAMissingShardIsAnErrorUnlessTolerated(t *testing.T) {
@@ -83,9 +111,14 @@ func TestAMissingShardIsAnErrorUnlessTolerated(t *testing.T) {
 			})
 			t.Run(name, func(t *testing.T) {
 				for _, whole := range []string{path, path + "&shards.tolerant=true&shards=s2"} {
-					if name == "500" { // Its text is in HTML, so Solr is asked to repeat it.
+					switch name {
+					case "500": // Its text is in HTML, so Solr is asked to repeat it.
 						get(t, whole).delegated("shard-refused")
-					} else {
+					case "429":
+						if got := get(t, whole).is(http.StatusTooManyRequests); got.header.Get("Retry-After") == "" {
+							t.Error("back-pressure came without Retry-After")
+						}
+					default:
 						get(t, whole).is(http.StatusServiceUnavailable).says("no servers hosting shard: s2").has("response", "null")
 					}
 				}
@@ -140,11 +173,7 @@ func TestTimeLimits(t *testing.T) {
 	get(t, path+"&timeAllowed=0&partialResults=false").native().has("responseHeader.partialResults", `"omitted"`).has("response", "null")
 
 	taps.intercept(func(call tapped) bool {
-		stalls := call.isFor("s2") || call.params.Has("group")
-		if stalls {
-			<-call.Context().Done()
-		}
-		return stalls
+		return (call.isFor("s2") || call.params.Has("group")) && stall(call)
 	})
 	began := time.Now()
 	get(t, path+"&timeAllowed=500&shards.tolerant=true").native().lists("1 2").has("responseHeader.partialResults", "true")
@@ -158,11 +187,7 @@ func TestTimeLimits(t *testing.T) {
 func TestAConfigIsReadFromAnotherNodeIfOneHangs(t *testing.T) {
 	gateway, taps := tappedGateway(t, "timeout: 4s\n")
 	taps.intercept(func(call tapped) bool {
-		hangs := call.node == 0 && strings.Contains(call.URL.Path, "/config")
-		if hangs {
-			<-call.Context().Done()
-		}
-		return hangs
+		return call.node == 0 && strings.Contains(call.URL.Path, "/config") && stall(call)
 	})
 	get(t, gateway.URL+"/solr/things/select?q=*:*").exact()
 }
@@ -193,7 +218,7 @@ func TestANodeDiesAndComesBack(t *testing.T) {
 	create(t, "mirrored", "numShards=2&replicationFactor=2")
 	index(t, "mirrored", numbered(1, 6))
 	victim := cloud.Nodes[1]
-	gateway := serve(t, "solr: ["+victim.URL+"]") // Its only seed is about to go.
+	gateway := serve(t, "solr: ["+victim.URL+"]\nreplicas: {warm_up: 2s}") // Its only seed is about to go.
 	search := gateway.URL + "/solr/mirrored/select?q=*:*&sort=n_i asc&shards.info=true&shards.preference=replica.location:" + victim.URL
 	onVictim := func() bool {
 		return strings.Count(strings.Join(get(t, search).exact().lists("1 2 3 4 5 6").shardsInfo("shardAddress"), " "), victim.URL) == 2
@@ -210,7 +235,10 @@ func TestANodeDiesAndComesBack(t *testing.T) {
 	}
 	get(t, search+grouped).delegated("group").is(http.StatusOK)
 	get(t, gateway.URL+"/solr/admin/info/system").is(http.StatusOK)
-	get(t, gateway.URL+"/health?collection=things").is(http.StatusServiceUnavailable).has("shardsDown.things", `["shard3","shard4"]`)
+	get(t, gateway.URL+"/health?collection=things").has("shardsDown.things", `["shard3","shard4"]`)
+	eventually(t, "/health fails", func() bool {
+		return get(t, gateway.URL+"/health?collection=things").status == http.StatusServiceUnavailable
+	})
 	get(t, gateway.URL+"/health?collection=mirrored").is(http.StatusOK)
 	get(t, gateway.URL+"/readyz").is(http.StatusOK)
 	collectionsAPI(t, "CREATEALIAS&name=meanwhile&collections=mirrored")
@@ -224,4 +252,44 @@ func TestANodeDiesAndComesBack(t *testing.T) {
 	eventually(t, "the shared gateway has it back too", func() bool {
 		return get(t, gate.URL+"/solr/things,halves/select?q=*:*").status == http.StatusOK
 	})
+}
+
+func TestAReplicaThatStaysBehindIsAvoided(t *testing.T) {
+	create(t, "uneven", "numShards=1&replicationFactor=2")
+	index(t, "uneven", numbered(1, 2))
+	gateway := serve(t, "solr: ["+cloud.Nodes[0].URL+"]\nreplicas: {max_lag: 1s}")
+	replicas, _ := get(t, cloud.Nodes[0].URL+"/admin/collections?action=CLUSTERSTATUS&collection=uneven").
+		at("cluster", "collections", "uneven", "shards", "shard1", "replicas").(doc)
+	var leader, follower string
+	for _, described := range replicas {
+		replica := described.(doc)
+		if url := fmt.Sprint(replica["base_url"], "/", replica["core"]); replica["leader"] == "true" {
+			leader = url
+		} else {
+			follower = url
+		}
+	}
+	commitOn := func(core string) {
+		get(t, core+"/update?commit=true&distrib=false&commit_end_point=replicas").is(http.StatusOK)
+	}
+	avoided := func() any { return get(t, gateway.URL+"/health").at("replicasAvoided", path.Base(leader)) }
+
+	// The leader shows less than its follower: first a document too few, and then
+	// one too many, which makes its highest version the higher one.
+	for _, step := range []struct{ update, want string }{{`[{"id":"3"}]`, "1 2 3"}, {`{"delete":"3"}`, "1 2"}} {
+		search := gateway.URL + "/solr/uneven/select?q=*:*&sort=id asc&shards.preference=replica.location:" + leader
+		get(t, search).exact()
+		post(t, leader+"/update", "application/json", step.update).is(http.StatusOK)
+		commitOn(follower)
+		eventually(t, "it is reported", func() bool { return avoided() == "lagging" })
+		get(t, search).exact().lists(step.want)
+		get(t, search+grouped).delegated("group").lists(step.want)
+		get(t, gateway.URL+"/health").has("replicasAvoided", fmt.Sprintf(`{%q:"lagging"}`, path.Base(leader)))
+
+		get(t, leader+"/update?commit=true").is(http.StatusOK)
+		eventually(t, "it has caught up", func() bool { return avoided() == nil })
+	}
+	if !strings.Contains(gateway.Output(), "reason=lagging") {
+		t.Errorf("the log does not say so:\n%s", gateway.Output())
+	}
 }

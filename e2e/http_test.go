@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/solrgate/solrgate/internal/localgate"
 )
 
 const formType = "application/x-www-form-urlencoded"
@@ -99,9 +101,9 @@ func TestHeadAndGzip(t *testing.T) {
 	})
 }
 
-func dialGateway(t *testing.T) *net.TCPConn {
+func dial(t *testing.T, gateway *localgate.Gateway) *net.TCPConn {
 	t.Helper()
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(gate.URL, "http://"))
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", hostOf(t, gateway.URL))
 	must(t, err)
 	must(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
 	t.Cleanup(func() { _ = conn.Close() })
@@ -111,7 +113,7 @@ func dialGateway(t *testing.T) *net.TCPConn {
 // raw sends bytes, and returns all that comes before the gateway hangs up.
 func raw(t *testing.T, request string) string {
 	t.Helper()
-	conn := dialGateway(t)
+	conn := dial(t, gate)
 	_, err := io.WriteString(conn, request)
 	must(t, err)
 	must(t, conn.CloseWrite())
@@ -231,7 +233,7 @@ func TestLimitsAreRefusedInSolrsShape(t *testing.T) {
 	response{t: t, body: raw(t, "GET /solr/things/select?q="+strings.Repeat("x", 66<<10)+" HTTP/1.1\r\nHost: x\r\n\r\n")}.
 		says("HTTP/1.1 431").says("limited to 64 KiB")
 
-	conn := dialGateway(t)
+	conn := dial(t, gate)
 	_, err := fmt.Fprintf(conn, "POST /solr/things/select?wt=xml HTTP/1.1\r\nHost: x\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s",
 		formType, 1<<30, strings.Repeat("x", 16<<10))
 	must(t, err)

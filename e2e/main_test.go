@@ -92,24 +92,45 @@ func must(t *testing.T, err error) {
 func serve(t *testing.T, settings string, env ...string) *localgate.Gateway {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "solrgate.yaml")
-	must(t, os.WriteFile(file, []byte(settings), 0o600))
-	gateway, err := localgate.Serve(t.Context(), binary, env, "--config", file)
+	write(t, file, settings)
+	return serveFile(t, file, env...)
+}
+
+func write(t *testing.T, file, text string) {
+	t.Helper()
+	must(t, os.WriteFile(file, []byte(text), 0o600))
+}
+
+func serveFile(t *testing.T, file string, env ...string) *localgate.Gateway {
+	t.Helper()
+	gateway := launch(t, env, "--config", file)
+	eventually(t, "the gateway is ready", func() bool { return get(t, gateway.URL+"/readyz").status == 200 })
+	return gateway
+}
+
+func launch(t *testing.T, env []string, args ...string) *localgate.Gateway {
+	t.Helper()
+	gateway, err := localgate.Serve(t.Context(), binary, env, args...)
 	must(t, err)
 	t.Cleanup(func() {
 		if err := gateway.Stop(syscall.SIGTERM); err != nil {
 			t.Error(err)
 		} else if t.Failed() {
-			t.Log(gateway.Output())
+			t.Logf("%.6000s", gateway.Output())
 		}
 	})
-	eventually(t, "the gateway is ready", func() bool { return get(t, gateway.URL+"/readyz").status == 200 })
 	return gateway
 }
 
 // eventually waits for something that the gateway learns in the background.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(25 * time.Millisecond) {
+	within(t, 30*time.Second, what, holds)
+}
+
+func within(t *testing.T, limit time.Duration, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("it never came true that %s", what)
 		}

@@ -46,9 +46,7 @@ func TestHealth(t *testing.T) {
 }
 
 func TestItStartsWhileSolrIsDown(t *testing.T) {
-	target, err := url.Parse(cloud.Nodes[0].URL)
-	must(t, err)
-	cable := newCable(t, target.Host)
+	cable := newCable(t, hostOf(t, cloud.Nodes[0].URL))
 	cable.setCut(true)
 	gateway := serve(t, "solr: [http://"+cable.address+"/solr]")
 	get(t, gateway.URL+"/livez").is(http.StatusOK)
@@ -96,11 +94,16 @@ func TestItDrainsOnSIGTERM(t *testing.T) {
 	})
 }
 
-func accepts(t *testing.T, address string) bool {
+func hostOf(t *testing.T, address string) string {
 	t.Helper()
 	parsed, err := url.Parse(address)
 	must(t, err)
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", parsed.Host)
+	return parsed.Host
+}
+
+func accepts(t *testing.T, address string) bool {
+	t.Helper()
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", hostOf(t, address))
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -12,7 +12,9 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/localgate"
 	"github.com/solrgate/solrgate/internal/localsolr"
@@ -114,6 +116,8 @@ func hangUp(tapped) { panic(http.ErrAbortHandler) }
 // cable carries TCP to an address until it is cut.
 type cable struct {
 	address string
+	// delay holds up all that goes towards that address.
+	delay atomic.Int64
 
 	mu    sync.Mutex
 	isCut bool
@@ -146,15 +150,35 @@ func newCable(t *testing.T, to string) *cable {
 				_ = near.Close()
 			}
 			c.mu.Unlock()
-			go carry(near, far)
-			go carry(far, near)
+			go carry(near, far, new(atomic.Int64))
+			go carry(far, near, &c.delay)
 		}
 	}()
 	return c
 }
 
-func carry(to, from net.Conn) {
-	_, _ = io.Copy(to, from)
+// carry delays each piece from its own arrival, so that the delays of streams
+// that share a connection do not add up.
+func carry(to, from net.Conn, delay *atomic.Int64) {
+	type piece struct {
+		bytes []byte
+		due   time.Time
+	}
+	pieces := make(chan piece, 1024)
+	go func() {
+		defer close(pieces)
+		for buffer := make([]byte, 32<<10); ; {
+			n, err := from.Read(buffer)
+			if err != nil {
+				return
+			}
+			pieces <- piece{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(delay.Load()))}
+		}
+	}()
+	for p := range pieces {
+		time.Sleep(time.Until(p.due))
+		_, _ = to.Write(p.bytes) // The reader of the other direction sees any failure.
+	}
 	_ = to.Close()
 }
 

@@ -7,32 +7,58 @@ import (
 	"mime/multipart"
 	"net/http"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// maxSearchBody bounds the body of a search, which is held in memory. Other
-// bodies are streamed, and have no limit.
-const maxSearchBody = 32 << 20
-
 var errBodyNotParams = errors.New("the body is not parameters in UTF-8")
 
-func (c *call) bufferBody() *solr.Error {
+// readAll gathers the parameters of a request that only reads, within the
+// limits. Other bodies are streamed, and have none.
+func (c *call) readAll() *solr.Error {
+	limits := &c.options.Limits
+	if len(c.path)+len(c.query) > limits.URL {
+		return urlTooLong(limits)
+	}
+	if !c.kind.onlyReads() {
+		return nil
+	}
+	if refusal := c.bufferBody(limits); refusal != nil {
+		return refusal
+	}
+	c.paramsErr = errors.Join(c.paramsErr, c.readBodyParams())
+	if errors.Is(c.paramsErr, errTooManyParams) {
+		return tooManyParams(limits)
+	}
+	return checkParams(c.params, limits)
+}
+
+func (c *call) bufferBody(limits *Limits) *solr.Error {
 	if c.length == 0 {
 		return nil
 	}
 	var body strings.Builder
-	if c.length <= maxSearchBody {
-		if _, err := io.Copy(&body, io.LimitReader(c.body, maxSearchBody+1)); err != nil {
+	piece := make([]byte, 4<<10)
+	for c.length <= int64(limits.Body) && body.Len() <= limits.Body {
+		n, err := c.body.Read(piece)
+		// Charged as it comes, so that announcing a body takes nothing from others.
+		if refusal := c.ticket.hold(n, limits); refusal != nil {
+			return refusal
+		}
+		body.Write(piece[:n])
+		switch {
+		case errors.Is(err, io.EOF) && body.Len() <= limits.Body:
+			c.buffered = body.String()
+			return nil
+		case err != nil && !errors.Is(err, io.EOF):
 			return solr.Errorf(http.StatusBadRequest, "cannot read the request's body: %v", err)
+		case time.Now().After(c.deadline()):
+			return solr.PastLimit(http.StatusRequestTimeout, "timeout", "the body did not arrive within %v", c.options.Timeout)
 		}
 	}
-	if c.length > maxSearchBody || body.Len() > maxSearchBody {
-		return solr.Errorf(http.StatusRequestEntityTooLarge, "the body of a search is limited to %d MiB", maxSearchBody>>20)
-	}
-	c.buffered = body.String()
-	return nil
+	return solr.PastLimit(http.StatusRequestEntityTooLarge, "limits.body", "the body of a search is limited to %s", sizeText(limits.Body))
 }
 
 // readBodyParams adds the parameters of a form, multipart or JSON body. After
@@ -60,6 +86,9 @@ func (c *call) readBodyParams() error {
 		c.params.Set("json", append([]string{c.buffered}, c.params["json"]...)...)
 		return nil
 	case isForm && !isDisguised("<"):
+		if strings.Count(c.buffered, "&") >= c.options.Limits.Params {
+			return errTooManyParams // Parsing them would take many times the body's size.
+		}
 		return c.params.ParseQuery(c.buffered)
 	case mediaType == "multipart/form-data":
 		return c.readMultipart(attributes["boundary"])

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,80 +17,97 @@ import (
 )
 
 // delegate lets a Solr node answer, and streams both ways.
-func (g *Gateway) delegate(ctx context.Context, c *call, why search.Delegation) *reply {
-	answer := g.forward(ctx, c, why.Params)
+func (c *call) delegate(ctx context.Context, view *router.View, why search.Delegation) *reply {
+	answer := c.forward(ctx, view, why.Params)
 	if answer.status == http.StatusOK {
-		if err := answer.qualify(why.Inexact(ctx)); err != nil {
-			_ = answer.stream.Close()
+		err := answer.qualify(why.Inexact(ctx))
+		if err == nil && len(c.options.Regions) > 1 && c.isAggregated() && lacksShardsIfPartial(why.Params) {
+			answer.isOutage, err = answer.saysPartial()
+		}
+		if err != nil {
+			answer.Discard()
 			answer = errorReply(c.params, solr.Errorf(http.StatusBadGateway, "Solr's reply was cut short: %v", err))
 		}
 	}
+	answer.isOutage = answer.isOutage || answer.status >= http.StatusInternalServerError
 	answer.plan, answer.reason = "delegated", string(why.Reason)
 	if answer.status < http.StatusBadRequest && c.changesCluster() {
-		g.router.Changed(ctx)
+		c.options.Regions[0].Changed(ctx)
 	}
 	return answer
 }
 
-func (g *Gateway) forward(ctx context.Context, c *call, routing solr.Params) *reply {
+// lacksShardsIfPartial is false if the caller's own limits could be the cause.
+func lacksShardsIfPartial(params solr.Params) bool {
+	tolerant, _ := params.Bool("shards.tolerant", false)
+	allowed, _ := params.Int("timeAllowed", -1)
+	return tolerant && allowed < 0 && !slices.ContainsFunc([]string{"cpuAllowed", "memAllowed", "maxHitsAllowed"}, params.Has)
+}
+
+// isAggregated picks the requests that have a deadline. An export or an admin
+// action may rightly take hours.
+func (c *call) isAggregated() bool { return c.isRead && c.kind != streaming }
+
+func (c *call) delegatedLane() lane {
+	switch {
+	case c.kind == streaming, c.handler == "/sql":
+		return streamLane
+	case c.kind.onlyReads():
+		return delegatedLane
+	}
+	return otherLane
+}
+
+func (c *call) forward(ctx context.Context, view *router.View, routing solr.Params) *reply {
+	if refusal := c.ticket.enter(c.delegatedLane(), &c.options.Limits); refusal != nil {
+		return errorReply(c.params, refusal)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	body := &upload{source: c.body}
 	delegation := router.Delegation{
 		Exchange: transport.Exchange{
 			Method: c.method, Path: c.path, Query: c.query, Header: endToEnd(c.header.Clone()), Length: c.length,
 		},
-		Body:    body.open,
-		Name:    c.name,
-		Handler: c.handler,
-		Params:  routing,
-		IsRead:  c.isRead,
+		Body:     body.open,
+		Name:     c.name,
+		Handler:  c.handler,
+		Params:   routing,
+		IsRead:   c.isRead,
+		IsSearch: c.isAggregated(),
 	}
-	if c.isRead {
+	if c.kind.onlyReads() {
 		delegation.Exchange.Length = int64(len(c.buffered))
 		delegation.Body = func() io.ReadCloser { return io.NopCloser(strings.NewReader(c.buffered)) }
-		// Only reads have a deadline: an admin action may rightly take hours.
-		defer time.AfterFunc(time.Until(c.received.Add(g.options.Timeout)), cancel).Stop()
+	}
+	if delegation.IsSearch {
+		defer time.AfterFunc(time.Until(c.deadline()), cancel).Stop()
 	}
 
-	response, err := c.view.Forward(ctx, delegation) //nolint:bodyclose // The reply owns it.
+	response, err := view.Forward(ctx, delegation) //nolint:bodyclose // The reply owns it.
 	body.wait(cancel)
 	if err == nil {
-		return &reply{
-			status: response.StatusCode,
-			header: endToEnd(response.Header),
-			stream: cancelOnClose{response.Body, cancel},
-			length: response.ContentLength,
+		stream := response.Body
+		if delegation.IsSearch {
+			stream = impatientBody{stream, c.options.Timeout, cancel}
 		}
+		return &reply{status: response.StatusCode, header: endToEnd(response.Header), stream: afterClose(stream, cancel), length: response.ContentLength}
 	}
 
 	failure := solr.Errorf(http.StatusBadGateway, "%v", err)
 	switch {
 	case body.err != nil:
 		failure = solr.Errorf(http.StatusBadRequest, "cannot read the request's body: %v", body.err)
-	case ctx.Err() != nil && c.isRead:
-		failure = solr.Errorf(http.StatusGatewayTimeout, "no answer from Solr within %v", g.options.Timeout)
+	case ctx.Err() != nil && delegation.IsSearch:
+		failure = solr.PastLimit(http.StatusGatewayTimeout, "timeout", "no answer from Solr within %v", c.options.Timeout)
 	default:
 		errors.As(err, &failure)
 	}
 	cancel()
-	g.options.Log.Warn("delegation failed", "path", c.path, "error", failure)
-	return errorReply(c.params, failure)
-}
-
-// changesCluster picks the requests after which the topology or a config may
-// differ. A wrong yes costs one early refresh, and a wrong no half a second.
-func (c *call) changesCluster() bool {
-	switch strings.TrimSuffix(strings.TrimPrefix(c.path, transport.Prefix), "/") {
-	case "/admin/collections", "/admin/configs", "/admin/cores":
-		action := strings.ToUpper(c.params.Get("action"))
-		onlyLooks := strings.HasPrefix(action, "LIST") || strings.HasSuffix(action, "STATUS") || action == ""
-		return !onlyLooks || action == "REQUESTSTATUS" || c.method == http.MethodPost
+	answer := errorReply(c.params, failure)
+	if failure.Status != http.StatusTooManyRequests {
+		answer.failure = failure
 	}
-	if c.method == http.MethodGet || c.method == http.MethodHead {
-		return false
-	}
-	return isBelow(c.handler, "/config") || isBelow(c.handler, "/schema") ||
-		isV2(c.path) && !strings.Contains(c.path, "/update") && !strings.HasSuffix(c.path, "/select") && !strings.HasSuffix(c.path, "/query")
+	return answer
 }
 
 // endToEnd removes the headers that describe one connection and not the
@@ -135,24 +153,4 @@ func (u *upload) Read(p []byte) (int, error) {
 func (u *upload) wait(abort func()) {
 	defer time.AfterFunc(idleTimeout, abort).Stop()
 	u.sending.Wait()
-}
-
-type readCloser struct {
-	io.Reader
-	onClose func()
-}
-
-func (r readCloser) Close() error {
-	r.onClose()
-	return nil
-}
-
-type cancelOnClose struct {
-	io.ReadCloser
-	cancel context.CancelFunc
-}
-
-func (c cancelOnClose) Close() error {
-	defer c.cancel()
-	return c.ReadCloser.Close()
 }

@@ -3,12 +3,12 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -22,43 +22,61 @@ import (
 
 // Options configure a Gateway.
 type Options struct {
+	Regions router.Regions
+	// Searchers has one for each region, by its name.
+	Searchers map[string]*search.Searcher
 	// Timeout bounds a search, and the wait for a delegated one to begin.
 	Timeout time.Duration
 	// SessionHeader and SessionCookie, if set, identify a session.
 	SessionHeader, SessionCookie string
-	// HealthCollections must all be whole for /health to pass.
+	// HealthCollections must all be whole for /health to pass: at home or, with
+	// HealthAnywhere, in any region.
 	HealthCollections []string
+	HealthAnywhere    bool
 	// DrainDelay is how long requests are still taken after /readyz has begun
 	// to fail.
 	DrainDelay time.Duration
-	Log        *slog.Logger
+	// ReadOnly lets only what is known to be a read through.
+	ReadOnly bool
+	// WritesUndecided refuses writes, since nobody has said which regions get them.
+	WritesUndecided bool
+	Limits          Limits
+	// TLS is nil for cleartext.
+	TLS *tls.Config
 }
 
 // Gateway answers HTTP requests.
 type Gateway struct {
-	options   Options
-	router    *router.Router
-	searcher  *search.Searcher
+	options   atomic.Pointer[Options]
+	log       *slog.Logger
 	telemetry *telemetry
+	admission admission
 	draining  atomic.Bool
 }
 
-// New returns a gateway in front of the router's cluster.
-func New(r *router.Router, searcher *search.Searcher, options Options) (*Gateway, error) {
+// New returns a gateway in front of the regions.
+func New(options Options, log *slog.Logger) (*Gateway, error) {
 	t, err := newTelemetry()
 	if err != nil {
 		return nil, fmt.Errorf("gateway metrics: %w", err)
 	}
-	return &Gateway{options: options, router: r, searcher: searcher, telemetry: t}, nil
+	g := &Gateway{log: log, telemetry: t}
+	g.Configure(options)
+	return g, nil
 }
+
+// Configure sets the options for later requests and connections. Limits.URL
+// cannot be raised once Serve has begun.
+func (g *Gateway) Configure(options Options) { g.options.Store(&options) }
 
 // handle is the table of paths.
 func (g *Gateway) handle(ctx context.Context, r *request) (answer *reply) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			g.options.Log.Error("panic", "path", r.path, "cause", cause, "stack", string(debug.Stack()))
+			g.log.Error("panic", "path", r.path, "cause", cause, "stack", string(debug.Stack()))
 			answer = errorReply(nil, solr.Errorf(http.StatusInternalServerError, "internal error in solrgate"))
 		}
+		answer.adviseRetry()
 	}()
 	switch {
 	case isBelow(r.path, transport.Prefix), isV2(r.path), r.path == "/":
@@ -83,95 +101,31 @@ func isBelow(path, root string) bool {
 	return found && (rest == "" || rest[0] == '/')
 }
 
-// call is a request to Solr on its way through the gateway.
-type call struct {
-	*request
-	view *router.View
-	// name and handler are the parts of /solr/NAME/HANDLER. name is a list of
-	// collections, aliases or cores, and empty for a path that has none.
-	name, handler string
-	// params are those of the URL and, for a read, of the body.
-	params solr.Params
-	// isRead means that the request may be sent twice, and that its whole body
-	// is in buffered. GET does not mean that: Solr takes commits and admin
-	// actions by GET.
-	isRead   bool
-	buffered string
-}
-
 func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
-	c := &call{request: r, params: solr.Params{}}
-	queryErr := c.params.ParseQuery(r.query)
+	c := &call{request: r, options: g.options.Load(), params: solr.Params{}, ticket: ticket{admission: &g.admission}}
+	defer c.ticket.release()
+	c.paramsErr = c.params.ParseQuery(r.query)
 	c.name, c.handler = splitPath(r.path)
-	c.view = g.router.View(ctx, c.name, c.params, router.Caller{Authorization: r.header.Get("Authorization"), Session: g.session(r)})
+	if c.name == "" {
+		c.name, c.handler = splitV2Search(r.path)
+		c.isV2 = c.name != ""
+	}
+	c.home = c.options.Regions[0].View(ctx, c.name, c.params, router.Caller{Authorization: r.header.Get("Authorization"), Session: c.session()})
 
-	answer := g.dispatch(ctx, c, queryErr)
-	if answer.plan == "" && c.isRead {
+	answer := c.ticket.follow(c.dispatch(ctx), c)
+	if answer.plan == "" && c.kind == searching {
 		answer.plan = search.TwoPhase
 	}
 	if answer.plan != "" {
 		answer.header.Set(headerPlan, strings.TrimSuffix(answer.plan+": "+answer.reason, ": "))
 	}
-	answer.header.Set(headerRegion, c.view.Region)
-	if len(c.view.Collections) > 0 {
-		answer.collection = c.view.Collections[0].Name
+	view := cmp.Or(answer.view, c.home)
+	answer.header.Set(headerRegion, view.Region)
+	if len(view.Collections) > 0 {
+		answer.collection = view.Collections[0].Name
+	}
+	if answer.failure != nil {
+		g.log.Warn("no whole answer", "path", c.path, "region", view.Region, "status", answer.status, "error", answer.failure)
 	}
 	return answer
-}
-
-func (g *Gateway) dispatch(ctx context.Context, c *call, paramsErr error) *reply {
-	c.isRead = isSearchMethod(c.method) && !isBelow(c.handler, "/update") && (c.handler == "/get" || search.Handles(ctx, c.view, c.handler))
-	if c.isRead {
-		if refusal := c.bufferBody(); refusal != nil {
-			return errorReply(c.params, refusal)
-		}
-		paramsErr = errors.Join(paramsErr, c.readBodyParams())
-	}
-	switch refusal := c.view.CheckShards(c.params); {
-	case refusal != nil:
-		return errorReply(c.params, refusal)
-	case !c.isRead:
-		return g.delegate(ctx, c, g.unplanned(ctx, c, search.ReasonHandler, c.params))
-	case paramsErr != nil:
-		return g.delegate(ctx, c, g.unplanned(ctx, c, search.ReasonUnparsed, nil))
-	}
-	return g.search(ctx, c)
-}
-
-func isSearchMethod(method string) bool {
-	return method == http.MethodGet || method == http.MethodPost || method == http.MethodHead
-}
-
-// splitPath takes /solr/NAME/HANDLER apart. Solr's node-wide paths and the
-// admin UI's files have no name.
-func splitPath(escaped string) (name, handler string) {
-	path, err := url.PathUnescape(escaped)
-	rest, isSolr := strings.CutPrefix(path, transport.Prefix+"/")
-	if err != nil || !isSolr {
-		return "", ""
-	}
-	name, handler, _ = strings.Cut(rest, "/")
-	switch name {
-	case "admin", "css", "img", "js", "libs", "partials", "ui", "____v2":
-		handler = ""
-	}
-	if handler == "" {
-		return "", ""
-	}
-	return name, "/" + strings.TrimSuffix(handler, "/")
-}
-
-func (g *Gateway) session(r *request) string {
-	if name := g.options.SessionHeader; name != "" {
-		if session := r.header.Get(name); session != "" {
-			return session
-		}
-	}
-	if name := g.options.SessionCookie; name != "" {
-		cookies := http.Request{Header: http.Header{"Cookie": r.header.Clone()["Cookie"]}}
-		if cookie, err := cookies.Cookie(name); err == nil {
-			return cookie.Value
-		}
-	}
-	return ""
 }

@@ -14,14 +14,15 @@ func (g *Gateway) health(r *request) *reply {
 	if err := params.ParseQuery(r.query); err != nil {
 		return errorReply(nil, solr.Errorf(http.StatusBadRequest, "%v", err))
 	}
-	required := slices.Clone(g.options.HealthCollections)
+	options := g.options.Load()
+	required := slices.Clone(options.HealthCollections)
 	for _, list := range params["collection"] {
 		required = append(required, solr.SplitList(list, ',')...)
 	}
 	health := struct {
 		router.Health
 		Draining bool `json:"draining,omitempty"`
-	}{g.router.Health(required), g.draining.Load()}
+	}{options.Regions.Health(required, options.HealthAnywhere), g.draining.Load()}
 	health.OK = health.OK && !health.Draining
 
 	status := http.StatusOK
@@ -42,7 +43,7 @@ func (g *Gateway) ready() *reply {
 		return textReply(http.StatusServiceUnavailable, "draining")
 	}
 	select {
-	case <-g.router.Started():
+	case <-g.options.Load().Regions[0].Started():
 		return textReply(http.StatusOK, "ok")
 	default:
 		return textReply(http.StatusServiceUnavailable, "starting")

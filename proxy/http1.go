@@ -17,9 +17,9 @@ import (
 func (g *Gateway) newHTTP1Server() *fasthttp.Server {
 	return &fasthttp.Server{
 		Handler:                      g.serveHTTP1,
-		ErrorHandler:                 rejectHTTP1,
-		Logger:                       slog.NewLogLogger(g.options.Log.Handler(), slog.LevelDebug),
-		ReadBufferSize:               maxHeaderBytes,
+		ErrorHandler:                 g.rejectHTTP1,
+		Logger:                       slog.NewLogLogger(g.log.Handler(), slog.LevelDebug),
+		ReadBufferSize:               g.options.Load().Limits.URL,
 		WriteBufferSize:              16 << 10,
 		ReadTimeout:                  idleTimeout,
 		WriteTimeout:                 5 * idleTimeout,
@@ -42,12 +42,17 @@ func (g *Gateway) serveHTTP1(ctx *fasthttp.RequestCtx) {
 		received: time.Now(),
 	}
 	// fasthttp gives -1 for a chunked body, and -2 for none.
+	var body *incomingBody
 	if length := ctx.Request.Header.ContentLength(); length > 0 || length == -1 {
-		r.length = int64(length)
-		r.body = &incomingBody{ctx.RequestBodyStream(), r.length, ctx.SetReadDeadline}
+		body = &incomingBody{source: ctx.RequestBodyStream(), left: int64(length), setReadDeadline: ctx.SetReadDeadline}
+		r.body, r.length = body, int64(length)
 	}
 	// fasthttp's own context ends at shutdown, and never when a client leaves.
 	writeHTTP1(ctx, g.handle(context.Background(), r))
+	// What is left of a body must not be taken for the next request.
+	if body != nil && !body.isRead || g.draining.Load() {
+		ctx.SetConnectionClose()
+	}
 }
 
 func writeHTTP1(ctx *fasthttp.RequestCtx, answer *reply) {
@@ -83,11 +88,10 @@ func writeUntilClose(conn net.Conn, answer *reply) {
 }
 
 // rejectHTTP1 answers what is not HTTP enough to reach the handler.
-func rejectHTTP1(ctx *fasthttp.RequestCtx, err error) {
+func (g *Gateway) rejectHTTP1(ctx *fasthttp.RequestCtx, err error) {
 	failure := solr.Errorf(http.StatusBadRequest, "cannot parse the HTTP request")
 	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLarge {
-		failure = solr.Errorf(http.StatusRequestHeaderFieldsTooLarge,
-			"the URL and headers are limited to %d KiB: send long parameters by POST", maxHeaderBytes>>10)
+		failure = urlTooLong(&g.options.Load().Limits)
 	}
 	writeHTTP1(ctx, errorReply(nil, failure))
 }

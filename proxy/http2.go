@@ -13,10 +13,11 @@ func (g *Gateway) newHTTP2Server() *http.Server {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
-		Handler:           http.HandlerFunc(g.serveHTTP2),
-		Protocols:         &protocols,
-		ErrorLog:          slog.NewLogLogger(g.options.Log.Handler(), slog.LevelDebug),
-		MaxHeaderBytes:    maxHeaderBytes,
+		Handler:   http.HandlerFunc(g.serveHTTP2),
+		Protocols: &protocols,
+		ErrorLog:  slog.NewLogLogger(g.log.Handler(), slog.LevelDebug),
+		// Well above the limit, so that the handler can refuse in Solr's shape.
+		MaxHeaderBytes:    16 * g.options.Load().Limits.URL,
 		ReadHeaderTimeout: idleTimeout,
 		IdleTimeout:       idleTimeout,
 	}
@@ -29,7 +30,7 @@ func (g *Gateway) serveHTTP2(w http.ResponseWriter, incoming *http.Request) {
 		path:     incoming.URL.EscapedPath(),
 		query:    incoming.URL.RawQuery,
 		header:   incoming.Header,
-		body:     &incomingBody{incoming.Body, incoming.ContentLength, control.SetReadDeadline},
+		body:     &incomingBody{source: incoming.Body, left: incoming.ContentLength, setReadDeadline: control.SetReadDeadline},
 		length:   incoming.ContentLength,
 		received: time.Now(),
 	})

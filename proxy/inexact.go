@@ -2,15 +2,12 @@ package proxy
 
 import (
 	"compress/gzip"
-	"context"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/solrgate/solrgate/internal/search"
-	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 )
 
@@ -24,23 +21,25 @@ func (r *reply) markInexact(what []string) {
 	}
 }
 
-var v2Search = regexp.MustCompile(`^(?:/api|/v2|/solr/____v2)/(?:c|collections)/([^/]+)(/select|/query)/?$`)
-
-// unplanned lets a request that is passed on unread be marked all the same.
-func (g *Gateway) unplanned(ctx context.Context, c *call, reason search.Reason, routing solr.Params) search.Delegation {
-	view, request := c.view, search.Request{Handler: c.handler, Params: c.params, Received: c.received}
-	if path := v2Search.FindStringSubmatch(c.path); path != nil {
-		view, request.Handler = g.router.View(ctx, path[1], c.params, view.Caller()), path[2]
-	}
-	return g.searcher.Unplanned(view, request, reason, routing)
-}
-
 // qualify marks Solr's own answer. From that to a search, it withdraws the claim
 // of an exact count if that may be wrong.
 func (r *reply) qualify(what []string, isSearch bool) error {
 	if r.markInexact(what); !isSearch || !slices.Contains(what, search.InexactCounts) {
 		return nil
 	}
+	return r.editHead(wire.ClearExact)
+}
+
+func (r *reply) saysPartial() (isPartial bool, err error) {
+	err = r.editHead(func(head string) string {
+		isPartial = wire.SaysPartial(head)
+		return head
+	})
+	return isPartial, err
+}
+
+// editHead replaces the start of a streamed reply, which it leaves uncompressed.
+func (r *reply) editHead(edit func(head string) string) error {
 	var body io.Reader = r.stream
 	if r.header.Get("Content-Encoding") == "gzip" {
 		r.header.Del("Content-Encoding")
@@ -57,6 +56,6 @@ func (r *reply) qualify(what []string, isSearch bool) error {
 	r.length, r.stream = -1, struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(strings.NewReader(wire.ClearExact(string(head))), body), r.stream}
+	}{io.MultiReader(strings.NewReader(edit(string(head))), body), r.stream}
 	return err
 }

@@ -3,10 +3,12 @@ package proxy
 import (
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
+	"github.com/solrgate/solrgate/router"
 )
 
 // Headers that the gateway adds to replies.
@@ -46,6 +48,43 @@ type reply struct {
 
 	// These label the request in headers and telemetry.
 	plan, reason, collection string
+	// view is of the region that answered, if any was asked.
+	view *router.View
+	// isOutage means that another region might do better, and failure says why.
+	isOutage bool
+	failure  error
+}
+
+func (r *reply) Status() (status int, isOutage bool) { return r.status, r.isOutage }
+
+func (r *reply) Discard() {
+	if r.stream != nil {
+		_ = r.stream.Close()
+	}
+}
+
+func (r *reply) adviseRetry() {
+	if (r.status == http.StatusTooManyRequests || r.status == http.StatusServiceUnavailable) && r.header.Get("Retry-After") == "" {
+		r.header.Set("Retry-After", "1")
+	}
+}
+
+// afterClose returns a stream that runs then once it has been closed.
+func afterClose(stream io.ReadCloser, then func()) io.ReadCloser {
+	return readCloser{stream, sync.OnceFunc(func() {
+		_ = stream.Close() // It was only read.
+		then()
+	})}
+}
+
+type readCloser struct {
+	io.Reader
+	onClose func()
+}
+
+func (r readCloser) Close() error {
+	r.onClose()
+	return nil
 }
 
 func bodyReply(status int, contentType string, body []byte) *reply {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A transfer may take any time but may not stall, so these two move the
-// connection's deadline on as bytes pass.
+// A transfer may take any time but may not stall, so these move a
+// deadline on as bytes pass.
 
 // incomingBody is a request's body.
 type incomingBody struct {
@@ -15,6 +15,7 @@ type incomingBody struct {
 	// left is how many more bytes were announced, or negative if none were.
 	left            int64
 	setReadDeadline func(time.Time) error
+	isRead          bool
 }
 
 func (b *incomingBody) Read(p []byte) (int, error) {
@@ -24,6 +25,7 @@ func (b *incomingBody) Read(p []byte) (int, error) {
 	if b.left -= int64(n); b.left > 0 && errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
+	b.isRead = errors.Is(err, io.EOF) || b.left == 0
 	return n, err
 }
 
@@ -38,4 +40,16 @@ func (b outgoingBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	_ = b.setWriteDeadline(time.Now().Add(idleTimeout))
 	return n, err
+}
+
+// impatientBody is a reply of Solr's that is given up on when it stalls.
+type impatientBody struct {
+	io.ReadCloser
+	patience time.Duration
+	giveUp   func()
+}
+
+func (b impatientBody) Read(p []byte) (int, error) {
+	defer time.AfterFunc(b.patience, b.giveUp).Stop()
+	return b.ReadCloser.Read(p)
 }

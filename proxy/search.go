@@ -8,32 +8,31 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/solrgate/solrgate/internal/search"
+	"github.com/solrgate/solrgate/router"
 )
 
 // minGzipBytes is the size below which Solr does not compress either.
 const minGzipBytes = 2048
 
-// search answers a request to a search handler, or delegates it.
-func (g *Gateway) search(ctx context.Context, c *call) *reply {
-	searching, cancel := context.WithDeadline(ctx, c.received.Add(g.options.Timeout))
-	answer, delegation := g.searcher.Search(searching, c.view, search.Request{Handler: c.handler, Params: c.params, Received: c.received})
-	cancel()
-	if delegation != nil {
-		return g.delegate(ctx, c, *delegation)
+// search answers a request to a search handler, or says why Solr must.
+func (c *call) search(ctx context.Context, searcher *search.Searcher, view *router.View) (*reply, *search.Delegation) {
+	if refusal := c.ticket.enter(nativeLane, &c.options.Limits); refusal != nil {
+		return errorReply(c.params, refusal), nil
 	}
-	if len(answer.Failures) > 0 {
-		g.options.Log.Warn("shards failed", "path", c.path, "status", answer.Status, "error", errors.Join(answer.Failures...))
+	answer, delegation := searcher.Search(ctx, view, c.searchRequest())
+	if delegation != nil {
+		return nil, delegation
 	}
 
 	r := bodyReply(answer.Status, answer.Format.ContentType, answer.Format.Append(make([]byte, 0, 8<<10), answer.Body))
-	r.plan = answer.Plan
+	r.plan, r.isOutage, r.failure = answer.Plan, answer.IsOutage, errors.Join(answer.Failures...)
 	r.markInexact(answer.Inexact)
 	r.header.Set("Vary", "Accept-Encoding")
 	if len(r.body) >= minGzipBytes && acceptsGzip(c.header.Get("Accept-Encoding")) {
 		r.body = fasthttp.AppendGzipBytesLevel(nil, r.body, fasthttp.CompressBestSpeed)
 		r.header.Set("Content-Encoding", "gzip")
 	}
-	return r
+	return r, nil
 }
 
 func acceptsGzip(accepted string) bool {

@@ -3,9 +3,7 @@ package proxy
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
-	"strings"
 	"sync"
 	"time"
 )
@@ -13,14 +11,12 @@ import (
 const (
 	// idleTimeout ends a connection on which nothing moves. It is Solr's own.
 	idleTimeout = 2 * time.Minute
-	// maxHeaderBytes bounds a request's URL and headers. Solr's default is 8 KiB.
-	maxHeaderBytes = 64 << 10
 	// shutdownTimeout is how long requests under way get to finish.
 	shutdownTimeout = 25 * time.Second
 )
 
-// Serve answers HTTP/1.0, HTTP/1.1 and cleartext HTTP/2 on one listener. When
-// ctx ends it drains, closes the listener and returns.
+// Serve answers HTTP/1.0, HTTP/1.1 and HTTP/2 on one listener. When ctx
+// ends it drains, closes the listener and returns.
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	http1, http2 := g.newHTTP1Server(), g.newHTTP2Server()
 	forHTTP1, forHTTP2 := newConnQueue(listener.Addr()), newConnQueue(listener.Addr())
@@ -38,17 +34,17 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 				return
 			}
 			if err != nil { // Most likely out of file descriptors, which passes.
-				g.options.Log.Warn("cannot accept a connection", "error", err)
+				g.log.Warn("cannot accept a connection", "error", err)
 				time.Sleep(100 * time.Millisecond)
 				continue
 			}
-			running.Go(func() { sortByProtocol(accepting, conn, forHTTP1, forHTTP2) })
+			running.Go(func() { g.sortByProtocol(accepting, conn, forHTTP1, forHTTP2) })
 		}
 	})
 
 	<-ctx.Done()
 	g.draining.Store(true)
-	time.Sleep(g.options.DrainDelay)
+	time.Sleep(g.options.Load().DrainDelay)
 	closeErr := listener.Close()
 	stopAccepting()
 
@@ -60,38 +56,6 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	_ = forHTTP1.Close() // In case its server had not begun to listen.
 	running.Wait()
 	return errors.Join(closeErr, http1Err, http2Err)
-}
-
-// sortByProtocol reads how a connection starts. SolrJ opens with HTTP/2 and
-// has no fallback, and fasthttp cannot speak it.
-func sortByProtocol(ctx context.Context, conn net.Conn, http1, http2 *connQueue) {
-	const http2Start = "PRI "
-	start := make([]byte, len(http2Start))
-	_ = conn.SetReadDeadline(time.Now().Add(idleTimeout))
-	keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if _, err := io.ReadFull(conn, start); !keep() || err != nil {
-		_ = conn.Close()
-		return
-	}
-	_ = conn.SetReadDeadline(time.Time{})
-	queue := http1
-	if string(start) == http2Start {
-		queue = http2
-	}
-	queue.put(&rewoundConn{Conn: conn, start: strings.NewReader(string(start))})
-}
-
-// rewoundConn gives back the bytes that were read to learn its protocol.
-type rewoundConn struct {
-	net.Conn
-	start *strings.Reader
-}
-
-func (c *rewoundConn) Read(p []byte) (int, error) {
-	if c.start.Len() > 0 {
-		return c.start.Read(p)
-	}
-	return c.Conn.Read(p)
 }
 
 // connQueue is a net.Listener for connections that were accepted elsewhere.

@@ -1,8 +1,11 @@
 package router
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -16,8 +19,13 @@ import (
 	"github.com/solrgate/solrgate/internal/transport"
 )
 
-// maxReadAttempts keeps a read that no node can answer from visiting them all.
-const maxReadAttempts = 3
+const (
+	// maxReadAttempts keeps a read that no node can answer from visiting them all.
+	maxReadAttempts = 3
+	// maxHeldBytes of the reply to a search are read before any is passed on, so
+	// that a failure within them can still be made good.
+	maxHeldBytes = 1 << 20
+)
 
 // Delegation is a request that Solr answers itself.
 type Delegation struct {
@@ -32,6 +40,8 @@ type Delegation struct {
 	Params solr.Params
 	// IsRead means that sending the request twice can do no harm.
 	IsRead bool
+	// IsSearch means a read that Solr aggregates, and is expected to answer soon.
+	IsSearch bool
 }
 
 // stop is a node to try, and the request as that node must get it.
@@ -40,85 +50,162 @@ type stop struct {
 	exchange transport.Exchange
 }
 
+var errNodeFull = errors.New("it has its fill of delegated searches")
+
 // Forward passes a request to a healthy node and returns its reply, whose body
-// the caller closes. The error is a *solr.Error.
+// the caller closes before it ends ctx. The error is a *solr.Error.
 func (v *View) Forward(ctx context.Context, d Delegation) (*http.Response, error) {
 	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(d.Exchange.Header))
-	stops, err := v.stops(d)
-	if err != nil {
-		return nil, err
+	if v.caller.Authorization != "" {
+		d.Exchange.Header.Set("Authorization", v.caller.Authorization)
 	}
-	err = errors.New("no live node")
-	sent := 0
-	for i, next := range stops {
-		if next.exchange.Length != 0 {
-			next.exchange.Body = d.Body()
+	// kept is a reply with an error, which will do if no node has a better one.
+	var kept *http.Response
+	failure := solr.Errorf(http.StatusServiceUnavailable, "no Solr node can be reached")
+	left := map[*cluster.Node]bool{}
+	for sent := 0; sent < maxReadAttempts && ctx.Err() == nil; {
+		next, found, err := v.nextStop(d, left)
+		if err != nil {
+			return nil, err
 		}
-		var response *http.Response
-		response, err = next.node.Client.Stream(ctx, next.exchange)
-		v.noteFailure(next.node, err)
-		if errors.Is(err, transport.ErrNotSent) && ctx.Err() == nil {
-			continue
+		if !found {
+			break
 		}
-		sent++
-		mayRepeat := d.IsRead && sent < maxReadAttempts && i < len(stops)-1 && ctx.Err() == nil
+		response, err := v.visitNode(ctx, d, next, sent+1 < maxReadAttempts)
+		left[next.node] = !errors.Is(err, errRerouted)
 		switch {
-		case err == nil && (response.StatusCode != http.StatusServiceUnavailable || !mayRepeat):
-			return response, nil
-		case err == nil:
-			_ = response.Body.Close()
-		case !d.IsRead:
+		case errors.Is(err, errNodeFull):
+			failure = solr.PastLimit(http.StatusTooManyRequests, "limits.delegated_per_node", "Solr's nodes have too many delegated searches under way")
+			continue
+		case errors.Is(err, transport.ErrNotSent):
+			if sent == 0 && failure.Setting == "" {
+				failure = solr.Errorf(http.StatusServiceUnavailable, "no Solr node can be reached: %v", err)
+			}
+			continue
+		case err != nil && !d.IsRead:
 			return nil, solr.Errorf(http.StatusBadGateway, "%s gave no answer, and may or may not have carried out the request: %v", next.node.URL, err)
-		case !mayRepeat:
-			return nil, solr.Errorf(http.StatusServiceUnavailable, "%s gave no answer: %v", next.node.URL, err)
+		case err != nil:
+			failure = solr.Errorf(http.StatusServiceUnavailable, "%s gave no answer: %v", next.node.URL, err)
+		default:
+			if kept != nil {
+				_ = kept.Body.Close()
+			}
+			kept = response
 		}
+		if sent++; errors.Is(err, errHung) || err == nil && !isWorthRepeating(d, response.StatusCode, sent) {
+			break
+		}
+		v.router.recordRepeat(ctx, "retry")
 	}
-	return nil, solr.Errorf(http.StatusServiceUnavailable, "no Solr node can be reached: %v", err)
+	if kept != nil {
+		return kept, nil
+	}
+	return nil, failure
 }
 
-func (v *View) stops(d Delegation) ([]stop, error) {
-	if v.Map.Standalone && len(v.Collections) > 0 {
-		return v.standaloneStops(d)
+// isWorthRepeating gives a 500 one more try: it is how Solr's aggregator says
+// that a node died under it, but also what a broken query gets everywhere.
+func isWorthRepeating(d Delegation, status, sent int) bool {
+	return d.IsRead && status == http.StatusServiceUnavailable || d.IsSearch && status == http.StatusInternalServerError && sent == 1
+}
+
+func (v *View) visitNode(ctx context.Context, d Delegation, next stop, mayReroute bool) (*http.Response, error) {
+	if d.IsRead && v.hasWayOut && isHung(next.node) {
+		return nil, fmt.Errorf("%w: %w", transport.ErrNotSent, errHung)
 	}
-	// Nodes that hold the data save a hop. Any other passes the request on, and
-	// a fixed order keeps the admin UI on one of them.
-	var nodes []*cluster.Node
-	for _, replica := range v.entryReplicas(d) {
-		nodes = append(nodes, replica.Node)
+	if !d.IsSearch {
+		return v.send(ctx, d, next)
+	}
+	// A node whose threads all aggregate has none left to answer itself.
+	gate := &v.router.node(next.node).delegated
+	if !gate.Enter(1, v.options.MaxDelegatedPerNode) {
+		return nil, errNodeFull
+	}
+	defer gate.Leave(1)
+
+	ctx, endWatch := v.watch(ctx, d, next.node, mayReroute)
+	response, err := v.send(ctx, d, next)
+	if err == nil {
+		err = hold(response)
+	}
+	if err = cmp.Or(endWatch(), err); err != nil && response != nil {
+		_ = response.Body.Close()
+	}
+	return response, err
+}
+
+func (v *View) send(ctx context.Context, d Delegation, next stop) (*http.Response, error) {
+	if next.exchange.Length != 0 {
+		next.exchange.Body = d.Body()
+	}
+	return v.client(next.node).Stream(ctx, next.exchange)
+}
+
+func hold(response *http.Response) error {
+	head, err := io.ReadAll(io.LimitReader(response.Body, maxHeldBytes))
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(head), response.Body), response.Body}
+	return err
+}
+
+// nextStop is worked out anew for each attempt, by what is known by then.
+func (v *View) nextStop(d Delegation, left map[*cluster.Node]bool) (next stop, found bool, err error) {
+	targets := v.likelyTargets(d.Params)
+	if d.IsSearch {
+		d.Exchange.Query = v.steered(d, targets)
 	}
 	var stops []stop
-	seen := map[*cluster.Node]bool{}
-	for _, node := range append(nodes, v.Map.Nodes...) {
-		if !seen[node] {
-			seen[node] = true
-			stops = append(stops, stop{node, d.Exchange})
-		}
+	if v.Map.Standalone && len(v.Collections) > 0 {
+		stops, err = v.standaloneStops(d, targets)
+	} else {
+		stops = v.stops(d, targets)
 	}
-	slices.SortStableFunc(stops, func(a, b stop) int { return trueFirst(a.node.Reachable(), b.node.Reachable()) })
-	return stops, nil
+	if i := slices.IndexFunc(stops, func(s stop) bool { return !left[s.node] }); i >= 0 {
+		return stops[i], true, nil
+	}
+	return next, false, err
+}
+
+// stops may name a node twice. Nodes that hold the data save a hop. Any other
+// passes the request on, and a fixed order keeps the admin UI on one of them.
+func (v *View) stops(d Delegation, targets []Target) (stops []stop) {
+	named := v.namedCore(d)
+	for _, replica := range v.entryReplicas(d, targets) {
+		stops = append(stops, stop{replica.Node, d.Exchange})
+	}
+	for _, node := range v.Map.Nodes {
+		stops = append(stops, stop{node, d.Exchange})
+	}
+	sortByStanding(stops, func(s stop) standing {
+		if named != nil && named.Node == s.node && s.node.Reachable() && !d.IsSearch {
+			return good
+		}
+		return v.nodeStanding(s.node)
+	})
+	return stops
+}
+
+// namedCore is for the paths, and the core admin API, that mean one particular core.
+func (v *View) namedCore(d Delegation) *cluster.Replica {
+	if v.Map.Collections[d.Name] != nil {
+		return nil
+	}
+	return cmp.Or(v.Map.CoreReplica(d.Name), v.Map.CoreReplica(d.Params.Get("core")))
 }
 
 // entryReplicas returns the replicas at which the request may best enter.
-func (v *View) entryReplicas(d Delegation) []*cluster.Replica {
-	if v.Map.Collections[d.Name] == nil {
-		// Some paths, and the core admin API, mean one particular core.
-		for _, core := range []string{d.Name, d.Params.Get("core")} {
-			if replica := v.Map.CoreReplica(core); replica != nil {
-				return []*cluster.Replica{replica}
-			}
-		}
+func (v *View) entryReplicas(d Delegation, targets []Target) (replicas []*cluster.Replica) {
+	if named := v.namedCore(d); named != nil {
+		return []*cluster.Replica{named}
 	}
-	targets, err := v.Targets(d.Params)
-	if err != nil {
-		targets, _ = v.Targets(nil) // Solr will say what is wrong.
-	}
-	var replicas []*cluster.Replica
 	for _, target := range targets {
 		replicas = append(replicas, target.Replicas...)
 	}
 	order, _ := v.replicaOrder(d.Params)
 	if !d.IsRead {
-		order = replicaOrder{rules: []func(*cluster.Replica) bool{isLeader}, session: rand.Uint64(), dividend: -1}
+		order.rules, order.session, order.dividend = []func(*cluster.Replica) bool{isLeader}, rand.Uint64(), -1
 	}
 	order.sort(replicas)
 	return replicas

@@ -27,15 +27,13 @@ type replicaOrder struct {
 	session uint64
 	// dividend, unless negative, rotates them instead.
 	dividend int
+	// standing overrules all of that.
+	standing func(replica *cluster.Replica, lot float64) standing
 }
 
 func (v *View) replicaOrder(params solr.Params) (replicaOrder, error) {
-	order := replicaOrder{session: v.session(params), dividend: -1}
-	spec := v.Map.DefaultPreference
-	if params.Has("shards.preference") {
-		spec = params.Get("shards.preference")
-	}
-	rules := solr.SplitList(spec, ',')
+	order := replicaOrder{session: v.session(params), dividend: -1, standing: v.standing}
+	rules := solr.SplitList(v.preference(params), ',')
 	if len(rules) > maxRules {
 		return order, errors.New("shards.preference has too many rules")
 	}
@@ -44,7 +42,7 @@ func (v *View) replicaOrder(params solr.Params) (replicaOrder, error) {
 		if name == "replica.base" && i == len(rules)-1 {
 			return order, order.setBase(value, params)
 		}
-		rule := v.router.rule(name, value)
+		rule := v.options.rule(name, value)
 		if rule == nil {
 			return order, errors.New("shards.preference has an unknown rule")
 		}
@@ -53,7 +51,14 @@ func (v *View) replicaOrder(params solr.Params) (replicaOrder, error) {
 	return order, nil
 }
 
-func (r *Router) rule(name, value string) func(*cluster.Replica) bool {
+func (v *View) preference(params solr.Params) string {
+	if params.Has("shards.preference") {
+		return params.Get("shards.preference")
+	}
+	return v.Map.DefaultPreference
+}
+
+func (o *Options) rule(name, value string) func(*cluster.Replica) bool {
 	switch {
 	case value == "":
 		return nil
@@ -62,14 +67,14 @@ func (r *Router) rule(name, value string) func(*cluster.Replica) bool {
 	case name == "replica.leader":
 		return func(replica *cluster.Replica) bool { return replica.Leader == strings.EqualFold(value, "true") }
 	case name == "replica.location" && (value == "local" || value == "host"):
-		return func(replica *cluster.Replica) bool { return strings.EqualFold(replica.Node.Host, r.options.Host) }
+		return func(replica *cluster.Replica) bool { return strings.EqualFold(replica.Node.Host, o.Host) }
 	case name == "replica.location":
 		return func(replica *cluster.Replica) bool { return strings.HasPrefix(replica.URL, value) }
 	case name == "node.sysprop":
 		property := strings.TrimPrefix(value, "sysprop.")
 		return func(replica *cluster.Replica) bool {
 			theirs, known := replica.Node.SysProp(property)
-			return known && theirs == r.options.SysProps[property]
+			return known && theirs == o.SysProps[property]
 		}
 	}
 	return nil
@@ -101,7 +106,7 @@ func (o *replicaOrder) setBase(spec string, params solr.Params) error {
 // session hashes what keeps a request on one replica: its session or, without
 // one, its query. That keeps caches warm and pages repeatable.
 func (v *View) session(params solr.Params) uint64 {
-	if session := cmp.Or(params.Get(v.router.options.SessionParam), v.caller.Session); session != "" {
+	if session := cmp.Or(params.Get(v.options.SessionParam), v.caller.Session); session != "" {
 		return xxhash.Sum64String(session)
 	}
 	var sum uint64 // A sum does not depend on the order of the map.
@@ -132,8 +137,8 @@ func mix(a, b uint64) uint64 {
 	return x ^ x>>31
 }
 
-// sort puts replicas in the order in which to try them. Those that have
-// stopped answering come last, and the rest keep their order.
+// sort puts replicas in the order in which to try them. Those in trouble come
+// last, and the rest keep their order.
 func (o replicaOrder) sort(replicas []*cluster.Replica) {
 	if len(replicas) < 2 {
 		return
@@ -150,7 +155,11 @@ func (o replicaOrder) sort(replicas []*cluster.Replica) {
 	if o.dividend >= 0 {
 		o.rotateEquals(replicas)
 	}
-	slices.SortStableFunc(replicas, func(a, b *cluster.Replica) int { return trueFirst(a.Healthy(), b.Healthy()) })
+	sortByStanding(replicas, o.standingOf)
+}
+
+func (o replicaOrder) standingOf(replica *cluster.Replica) standing {
+	return o.standing(replica, lot(o.session, lotForReplica))
 }
 
 func (o replicaOrder) weight(replica *cluster.Replica) uint64 {

@@ -13,13 +13,15 @@ import (
 func TestLosingAReplicaMovesOnlyItsSessions(t *testing.T) {
 	var replicas []*cluster.Replica
 	for n := range 5 {
-		replicas = append(replicas, &cluster.Replica{URL: fmt.Sprintf("http://solr%d:8983/solr/core", n), Active: true, Node: &cluster.Node{}})
+		replicas = append(replicas, &cluster.Replica{URL: fmt.Sprintf("http://solr%d:8983/solr/core", n)})
 	}
+	standings := map[*cluster.Replica]standing{}
+	standingOf := func(replica *cluster.Replica, _ float64) standing { return standings[replica] }
 	const sessions = 10000
 	choose := func(from []*cluster.Replica) (chosen []*cluster.Replica, load map[*cluster.Replica]int) {
 		from, load = slices.Clone(from), map[*cluster.Replica]int{}
 		for session := range sessions {
-			replicaOrder{session: xxhash.Sum64String(fmt.Sprint(session)), dividend: -1}.sort(from)
+			replicaOrder{session: xxhash.Sum64String(fmt.Sprint(session)), dividend: -1, standing: standingOf}.sort(from)
 			chosen = append(chosen, from[0])
 			load[from[0]]++
 		}
@@ -44,7 +46,7 @@ func TestLosingAReplicaMovesOnlyItsSessions(t *testing.T) {
 		}
 	}
 
-	replicas[0].Node.MarkUnreachable()
+	standings[replicas[0]] = down
 	if silent, _ := choose(replicas); !slices.Equal(silent, removed) {
 		t.Error("gateways that have and have not yet dropped a dead replica choose differently")
 	}

@@ -1,23 +1,23 @@
-// Package router decides where a request goes: which shards it covers, which
-// replica of each is asked first, and which next when that one fails.
+// Package router decides where a request goes: to which region, to which
+// replica of each shard first, and where next when that one fails or is slow.
 package router
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
-
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/metric"
-	"go.opentelemetry.io/otel/trace"
+	"sync/atomic"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// Options describe the gateway's place among the nodes.
+// Options describe the gateway's place among the nodes of one region. A limit
+// of zero is none.
 type Options struct {
 	// Region names the cluster in replies.
 	Region string
@@ -27,28 +27,56 @@ type Options struct {
 	Host string
 	// SysProps are what node.sysprop compares a node's properties with.
 	SysProps map[string]string
+	Policies Policies
+
+	// WarmUp is how long a replica takes to win back all of its sessions.
+	WarmUp time.Duration
+	// MaxLag is how long a replica may lack what its peers show.
+	MaxLag time.Duration
+	// DrainedNodes, and the whole region if IsDrained, answer only what nothing
+	// else can.
+	DrainedNodes []string
+	IsDrained    bool
+	// MaxDelegatedPerNode bounds the delegated searches that one node aggregates.
+	MaxDelegatedPerNode int
+
+	// FailureShare of a collection's requests opens the region's breaker for it.
+	FailureShare float64
+	// MaxBorrowed bounds the requests under way for which this region stands in.
+	MaxBorrowed int
+	// Logins replaces a caller's Authorization header when it does.
+	Logins map[string]string
 }
 
 // Router routes requests within one region. It is safe for concurrent use.
 type Router struct {
-	options      Options
-	watcher      *cluster.Watcher
-	tracer       trace.Tracer
-	shardSeconds metric.Float64Histogram
-	// callOptions holds the attributes for each callLabels.
-	callOptions sync.Map
+	telemetry
+	watcher *cluster.Watcher
+	log     *slog.Logger
+	options atomic.Pointer[Options]
+
+	// These hold what has been learnt: a *core or a *node for each URL, and a
+	// *passage for each collection or alias.
+	cores, nodes, passages sync.Map
+	steadiness             steadiness
+	spare                  budget
+	// waiting counts the rounds that wait for a node that hangs.
+	waiting, borrowed Gate
 }
 
-// New returns a router over the cluster that watcher follows.
-func New(watcher *cluster.Watcher, options Options) (*Router, error) {
-	const scope = "github.com/solrgate/solrgate/router"
-	shardSeconds, err := otel.Meter(scope).Float64Histogram("solrgate.shard.duration",
-		metric.WithUnit("s"), metric.WithDescription("Time of one request to one replica."))
-	if err != nil {
+// New returns a router over the cluster that watcher follows. Unless Monitor
+// runs, a replica that it has left stays left.
+func New(watcher *cluster.Watcher, options Options, log *slog.Logger) (*Router, error) {
+	r := &Router{watcher: watcher, log: log}
+	r.Configure(options)
+	if err := r.telemetry.init(); err != nil {
 		return nil, fmt.Errorf("router metrics: %w", err)
 	}
-	return &Router{options: options, watcher: watcher, tracer: otel.Tracer(scope), shardSeconds: shardSeconds}, nil
+	return r, nil
 }
+
+// Configure sets the options for later requests. What has been learnt stays.
+func (r *Router) Configure(options Options) { r.options.Store(&options) }
 
 // Started closes after the first attempt to read the topology.
 func (r *Router) Started() <-chan struct{} { return r.watcher.Started() }
@@ -72,28 +100,46 @@ type View struct {
 	// Collections are those that the request names, with aliases resolved. It
 	// is empty if the request names none, or any that does not exist.
 	Collections []*cluster.Collection
+	Policy      Policy
 
-	router *Router
-	names  string
-	caller Caller
+	router    *Router
+	options   *Options
+	names     string
+	caller    Caller
+	isGateway bool
+	// isBorrowed means that the region is not the gateway's own.
+	isBorrowed bool
+	// hasWayOut means that the request is better off without a shard that hangs.
+	hasWayOut bool
+	// repeats counts the request's retries and hedges, in all regions.
+	repeats *atomic.Int32
 }
 
 // View returns the view for a request whose path has a comma-separated list of
 // collections, aliases or cores, or has none. In SolrCloud the collection
 // parameter overrules that list.
 func (r *Router) View(ctx context.Context, names string, params solr.Params, caller Caller) *View {
-	current := r.watcher.Map()
-	if names != "" && params.Has("collection") && !current.Standalone {
+	v := &View{router: r, caller: caller, repeats: new(atomic.Int32)}
+	v.look(ctx, names, params)
+	return v
+}
+
+func (v *View) look(ctx context.Context, names string, params solr.Params) {
+	if names != "" && params.Has("collection") && !v.router.watcher.Map().Standalone {
 		names = params.Get("collection")
 	}
-	collections := current.Resolve(names)
-	if len(current.Nodes) == 0 || names != "" && collections == nil || slices.ContainsFunc(collections, (*cluster.Collection).IsSettling) {
+	v.resolve(names)
+	if len(v.Map.Nodes) == 0 || names != "" && v.Collections == nil || slices.ContainsFunc(v.Collections, (*cluster.Collection).IsSettling) {
 		// It may have been made a moment ago.
-		r.watcher.Refresh(ctx)
-		current = r.watcher.Map()
-		collections = current.Resolve(names)
+		v.router.watcher.Refresh(ctx)
+		v.resolve(names)
 	}
-	return &View{Region: r.options.Region, Map: current, Collections: collections, router: r, names: names, caller: caller}
+}
+
+func (v *View) resolve(names string) {
+	v.options, v.Map, v.names = v.router.options.Load(), v.router.watcher.Map(), names
+	v.Region, v.Collections = v.options.Region, v.Map.Resolve(names)
+	v.Policy = v.options.Policies.of(names, v.Collections)
 }
 
 // With returns the view under parameters that have come to light since, from a
@@ -102,14 +148,23 @@ func (v *View) With(ctx context.Context, params solr.Params) *View {
 	if !params.Has("collection") || params.Get("collection") == v.names {
 		return v
 	}
-	return v.router.View(ctx, v.names, params, v.caller)
+	other := *v
+	other.look(ctx, v.names, params)
+	return &other
 }
 
-// AsGateway returns the view under the gateway's own account. Nothing that a
-// caller wrote may be sent through it.
+// Tolerant returns the view for a request that can do without some shards.
+func (v *View) Tolerant() *View {
+	tolerant := *v
+	tolerant.hasWayOut = true
+	return &tolerant
+}
+
+// AsGateway returns the view under the gateway's own account and certificate.
+// Nothing that a caller wrote may be sent through it.
 func (v *View) AsGateway() *View {
 	own := *v
-	own.caller = Caller{Authorization: v.router.watcher.Account()}
+	own.caller, own.isGateway = Caller{Authorization: v.router.watcher.Account()}, true
 	return &own
 }
 

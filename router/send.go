@@ -38,9 +38,8 @@ func (v *View) Send(ctx context.Context, node *cluster.Node, message Message) (i
 		exchange.Body = io.NopCloser(strings.NewReader(message.Body))
 		exchange.Header.Set("Content-Type", message.ContentType)
 	}
-	response, err := node.Client.Stream(ctx, exchange)
+	response, err := v.client(node).Stream(ctx, exchange)
 	if err != nil {
-		v.noteFailure(node, err)
 		return nil, fmt.Errorf("%s%s: %w", node.URL, message.Path, err)
 	}
 	if response.StatusCode == http.StatusOK {

@@ -15,10 +15,10 @@ import (
 // standaloneStops readdresses a request for Solr without ZooKeeper, which
 // knows cores and not collections. A search must be told its shards, or it
 // would answer from one core as if that were all.
-func (v *View) standaloneStops(d Delegation) ([]stop, error) {
+func (v *View) standaloneStops(d Delegation, targets []Target) ([]stop, error) {
 	shards := v.Collections[0].Shards
 	isSharded := len(v.Collections) > 1 || len(shards) > 1
-	replicas := v.entryReplicas(d)
+	replicas := v.entryReplicas(d, targets)
 	switch {
 	case d.IsRead:
 		var err error

@@ -64,6 +64,15 @@ func (v *View) Targets(params solr.Params) ([]Target, error) {
 	return targets, nil
 }
 
+// likelyTargets is for a request that Solr may have to make sense of.
+func (v *View) likelyTargets(params solr.Params) []Target {
+	targets, err := v.Targets(params)
+	if err != nil {
+		targets, _ = v.Targets(nil)
+	}
+	return targets
+}
+
 func compareTargets(a, b Target) int {
 	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Collection.Name, b.Collection.Name))
 }
@@ -159,6 +168,22 @@ func (v *View) CheckShards(params solr.Params) *solr.Error {
 		}
 	}
 	return nil
+}
+
+// NamesOnlyIndexes reports whether each URL of a shards parameter ends at a
+// core or collection of the cluster, and not at some other path of a node.
+func (v *View) NamesOnlyIndexes(list string) bool {
+	for _, url := range solr.SplitList(strings.ReplaceAll(list, "|", ","), ',') {
+		url = strings.TrimSuffix(strings.TrimSpace(url), "/")
+		if !isURL(url) || v.Map.ReplicaAt(url) != nil {
+			continue
+		}
+		last := strings.LastIndexByte(url, '/')
+		if v.Map.Resolve(url[last+1:]) == nil || !slices.ContainsFunc(v.Map.Nodes, func(n *cluster.Node) bool { return n.IsAt(url[:max(last, 0)]) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // URLs joins the replicas' URLs with pipes, each followed by suffix.

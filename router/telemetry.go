@@ -2,8 +2,11 @@ package router
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
@@ -11,31 +14,51 @@ import (
 	"github.com/solrgate/solrgate/internal/cluster"
 )
 
+type telemetry struct {
+	tracer       trace.Tracer
+	shardSeconds metric.Float64Histogram
+	repeats      metric.Int64Counter
+	// callOptions holds the attributes for each callLabels.
+	callOptions sync.Map
+}
+
+func (t *telemetry) init() error {
+	const scope = "github.com/solrgate/solrgate/router"
+	var secondsErr, repeatsErr error
+	t.tracer = otel.Tracer(scope)
+	t.shardSeconds, secondsErr = otel.Meter(scope).Float64Histogram("solrgate.shard.duration",
+		metric.WithUnit("s"), metric.WithDescription("Time of one request to one replica."))
+	t.repeats, repeatsErr = otel.Meter(scope).Int64Counter("solrgate.repeats",
+		metric.WithDescription("Requests sent again, to another replica or region."))
+	return errors.Join(secondsErr, repeatsErr)
+}
+
 type callLabels struct{ node, outcome, phase string }
 
-func (r *Router) recordCall(ctx context.Context, node *cluster.Node, phase string, began time.Time, err error) {
-	labels := callLabels{node.URL, "ok", phase}
-	if IsCallersFault(err) {
-		labels.outcome = "rejected"
-	} else if err != nil {
-		labels.outcome = "failed"
-	}
+var outcomeLabels = [...]string{answered: "ok", rejected: "rejected", refusedAsBusy: "busy", notSent: "failed", failed: "failed", unanswered: "failed"}
+
+func (t *telemetry) recordCall(ctx context.Context, node *cluster.Node, phase string, took time.Duration, how outcome) {
+	labels := callLabels{node.URL, outcomeLabels[how], phase}
 	// Building a set costs more than recording with it.
-	known, _ := r.callOptions.Load(labels)
+	known, _ := t.callOptions.Load(labels)
 	options, _ := known.([]metric.RecordOption)
 	if options == nil {
 		options = []metric.RecordOption{metric.WithAttributes(
 			attribute.String("node", labels.node), attribute.String("outcome", labels.outcome), attribute.String("phase", labels.phase))}
-		r.callOptions.Store(labels, options)
+		t.callOptions.Store(labels, options)
 	}
-	r.shardSeconds.Record(ctx, time.Since(began).Seconds(), options...)
+	t.shardSeconds.Record(ctx, took.Seconds(), options...)
+}
+
+func (t *telemetry) recordRepeat(ctx context.Context, kind string) {
+	t.repeats.Add(ctx, 1, metric.WithAttributes(attribute.String("kind", kind)))
 }
 
 // childSpan starts a span only under one that is recorded, since even an
 // unsampled span allocates.
-func (r *Router) childSpan(ctx context.Context, name string, kind trace.SpanKind) (context.Context, trace.Span) {
+func (t *telemetry) childSpan(ctx context.Context, name string, kind trace.SpanKind) (context.Context, trace.Span) {
 	if !trace.SpanFromContext(ctx).IsRecording() {
 		return ctx, trace.SpanFromContext(context.Background())
 	}
-	return r.tracer.Start(ctx, name, trace.WithSpanKind(kind)) //nolint:spancheck // The caller ends it.
+	return t.tracer.Start(ctx, name, trace.WithSpanKind(kind)) //nolint:spancheck // The caller ends it.
 }

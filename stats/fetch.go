@@ -200,7 +200,7 @@ func (s *shape) missingFrom(reported counts) (terms, fields []string) {
 // round sends each open shard its parameters, unless they are "", and adds the
 // reply to its share. It reports false if a shard blames the request.
 func (g *gathering) round(ctx context.Context, paramsFor func(*shardState) string) (taken bool) {
-	round := router.Round[share]{Phase: "statistics", Handler: g.Handler, Read: g.readShare}
+	round := router.Round[share]{Phase: phase, Handler: g.Handler, Read: g.readShare}
 	var asked []*shardState
 	for i := range g.shards {
 		if s := &g.shards[i]; s.isOpen() {

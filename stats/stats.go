@@ -4,6 +4,7 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/url"
@@ -27,8 +28,10 @@ const (
 
 	// memoryBudget holds the shares of some ten thousand queries on eight shards.
 	memoryBudget = 16 << 20
-	// probePatience is how long a probe may take before the shard is simply asked.
-	probePatience = time.Second
+	// maxProbePatience is how long a probe may take before the shard is simply asked.
+	maxProbePatience = time.Second
+
+	phase = "statistics"
 )
 
 // Source gives searches their statistics. It is safe for concurrent use.
@@ -90,11 +93,7 @@ func (s *Source) Gather(ctx context.Context, view *router.View, request Request)
 		}
 	}
 
-	patience := probePatience
-	if request.Patience > 0 {
-		patience = min(patience, request.Patience/4)
-	}
-	probing, cancel := context.WithTimeout(ctx, patience)
+	probing, cancel := context.WithTimeout(ctx, g.probePatience())
 	lookup := s.shares.Look(probing, view, request.question(), replicas, request.Received)
 	cancel()
 	for i := range g.shards {
@@ -114,6 +113,15 @@ func (s *Source) Gather(ctx context.Context, view *router.View, request Request)
 	}
 	lookup.Keep()
 	return result
+}
+
+// probePatience is short where another replica could be asked meanwhile.
+func (g *gathering) probePatience() time.Duration {
+	var longest time.Duration
+	for _, target := range g.Targets {
+		longest = max(longest, g.view.Patience(target, phase))
+	}
+	return min(maxProbePatience, cmp.Or(longest, maxProbePatience), cmp.Or(g.Patience/4, maxProbePatience))
 }
 
 // question is all that a share depends on, beside its replica's index and config.

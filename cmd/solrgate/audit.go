@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/solrgate/solrgate/internal/audit"
+	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -68,7 +70,11 @@ func (c *auditCommand) audit(ctx context.Context, report *audit.Report) (isClean
 	if c.Repair && c.NewestBy == "" {
 		return false, errors.New("--repair needs --newest-by: a field such as a date of change, or _version_ for the copy written last")
 	}
-	routes, settings, err := c.connect(ctx)
+	settings, err := c.settings(config.Flags{})
+	if err != nil {
+		return false, err
+	}
+	routes, err := connect(ctx, &settings, max(settings.LogLevel, slog.LevelWarn))
 	if err != nil {
 		return false, err
 	}

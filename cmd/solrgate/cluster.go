@@ -1,15 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
+	"errors"
 	"log/slog"
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -24,68 +27,65 @@ type clusterFlags struct {
 	configFlag
 }
 
-func (f *clusterFlags) settings(listen listenFlags) (config.Settings, error) {
-	settings, err := config.Load(config.Flags{
-		File:        f.Config,
-		Source:      config.Source{Solr: f.Solr, ZK: f.ZK},
-		Listen:      listen.Listen,
-		AdminListen: listen.AdminListen,
-	}, os.Getenv)
+// settings takes the flags that only some commands have.
+func (f *clusterFlags) settings(flags config.Flags) (config.Settings, error) {
+	flags.File, flags.Source = f.Config, config.Source{Solr: f.Solr, ZK: f.ZK}
+	settings, err := config.Load(flags, os.Getenv)
 	if err != nil {
 		return settings, err
 	}
 	return settings, settings.Validate()
 }
 
-// connect is for a command that works on the cluster and ends. It returns after
-// the first attempt to read the topology, whose failure is logged.
-func (f *clusterFlags) connect(ctx context.Context) (*router.Router, *config.Settings, error) {
-	settings, err := f.settings(listenFlags{})
-	if err != nil {
-		return nil, nil, err
-	}
-	routes, err := follow(ctx, &settings, newLog(max(settings.LogLevel, slog.LevelWarn)))
-	if err != nil {
-		return nil, nil, err
-	}
-	select {
-	case <-routes.Started():
-	case <-ctx.Done():
-	}
-	return routes, &settings, ctx.Err()
-}
-
-func newLog(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
-}
-
-// follow returns a router over a cluster that is watched until ctx ends.
-func follow(ctx context.Context, settings *config.Settings, log *slog.Logger) (*router.Router, error) {
-	watcher, err := cluster.NewWatcher(clusterOptions(settings, log))
+// connect is for a command that works on the home region and ends. It returns
+// after the first attempt to read the topology, whose failure is logged.
+func connect(ctx context.Context, settings *config.Settings, level slog.Level) (*router.Router, error) {
+	log := newLog(level)
+	watcher, err := newWatcher(reachOf(settings, &settings.Cluster), log)
 	if err != nil {
 		return nil, err
 	}
 	go watcher.Run(ctx)
-	return router.New(watcher, router.Options{
-		Region:       settings.Region,
-		SessionParam: settings.Session.Param,
-		Host:         settings.Locality.Host,
-		SysProps:     settings.Locality.SysProps,
-	})
+	select {
+	case <-watcher.Started():
+		return router.New(watcher, router.Options{Region: settings.Region}, log)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
-func clusterOptions(settings *config.Settings, log *slog.Logger) cluster.Options {
-	options := cluster.Options{
-		Seeds:     settings.Solr,
-		ZooKeeper: settings.ZK,
-		Static:    settings.Static,
-		Rewrite:   settings.Rewrite,
-		SysProps:  slices.Collect(maps.Keys(settings.Locality.SysProps)),
-		Interval:  settings.RefreshInterval,
-		Log:       log,
+func newLog(level slog.Leveler) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// reach is all that a watcher is made from, in a form that can be compared.
+type reach struct {
+	config.Cluster
+	sysProps   []string
+	interval   time.Duration
+	shardReply config.Size
+}
+
+func reachOf(settings *config.Settings, region *config.Cluster) reach {
+	return reach{*region, slices.Sorted(maps.Keys(settings.Locality.SysProps)), settings.RefreshInterval, settings.Limits.ShardReply}
+}
+
+func newWatcher(r reach, log *slog.Logger) (*cluster.Watcher, error) {
+	asCallers, callersErr := r.SolrTLS.Config(r.SolrTLS.Callers)
+	asGateway, gatewayErr := r.SolrTLS.Config(cmp.Or(r.Account.KeyPair, r.SolrTLS.Callers))
+	if err := errors.Join(callersErr, gatewayErr); err != nil {
+		return nil, err
 	}
-	if account := settings.Account; account.Username != "" {
-		options.Authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(account.Username+":"+account.Password))
-	}
-	return options
+	return cluster.NewWatcher(cluster.Options{
+		Seeds:         r.Solr,
+		ZooKeeper:     r.ZK,
+		Static:        r.Static,
+		Rewrite:       r.Rewrite,
+		Authorization: r.Account.Authorization(),
+		ForCallers:    transport.Options{TLS: asCallers, MaxReplyBytes: int(r.shardReply)},
+		ForGateway:    transport.Options{TLS: asGateway},
+		SysProps:      r.sysProps,
+		Interval:      r.interval,
+		Log:           log,
+	})
 }

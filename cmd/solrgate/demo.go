@@ -104,7 +104,7 @@ func (c *demoCommand) run(ctx context.Context) (err error) {
 
 	settings.Solr, settings.LogLevel = []string{solr.Nodes[0].URL, solr.Nodes[1].URL}, slog.LevelWarn
 	running, ctx := errgroup.WithContext(ctx)
-	running.Go(func() error { return runGateway(ctx, &settings, ports) })
+	running.Go(func() error { return runGateway(ctx, &settings, ports, nil) })
 	running.Go(func() error {
 		gateway := "http://" + dialable(ports.main.Addr().String())
 		if err := compareScores(ctx, settings.Solr[0], gateway+"/solr"); err != nil {

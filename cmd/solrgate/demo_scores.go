@@ -46,7 +46,7 @@ type film struct {
 
 func topFilms(ctx context.Context, url string) ([]film, error) {
 	var reply struct{ Response struct{ Docs []film } }
-	body, status, err := fetch(ctx, url)
+	body, status, err := fetch(ctx, http.DefaultClient, url)
 	if err == nil && status != http.StatusOK {
 		err = fmt.Errorf("%s: HTTP %d", url, status)
 	}

@@ -63,7 +63,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 }
 
 func (c *doctorCommand) run(ctx context.Context) (settled bool, err error) {
-	settings, err := c.settings(listenFlags{})
+	settings, err := c.settings(config.Flags{})
 	if err != nil {
 		return false, err
 	}
@@ -101,16 +101,11 @@ func newDoctor(ctx context.Context, settings config.Settings) (*doctor.Doctor, e
 	if settings.ZK != "" {
 		level = slog.LevelWarn
 	}
-	routes, err := follow(ctx, &settings, newLog(level))
+	routes, err := connect(ctx, &settings, level)
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case <-routes.Started():
-		return doctor.New(ctx, routes)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return doctor.New(ctx, routes)
 }
 
 // changeAll goes on after a failure, since configsets are independent.

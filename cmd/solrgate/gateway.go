@@ -10,13 +10,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/solrgate/solrgate/cache"
 	"github.com/solrgate/solrgate/internal/admin"
 	"github.com/solrgate/solrgate/internal/config"
-	"github.com/solrgate/solrgate/internal/dedup"
-	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/proxy"
-	"github.com/solrgate/solrgate/stats"
 )
 
 type listeners struct{ main, admin net.Listener }
@@ -37,13 +33,15 @@ func (l listeners) close() {
 	_, _ = l.main.Close(), l.admin.Close()
 }
 
-// runGateway wires the packages together, and serves until ctx ends.
-func runGateway(ctx context.Context, settings *config.Settings, ports listeners) error {
+// runGateway serves until ctx ends. Without a reloader the settings are final.
+func runGateway(ctx context.Context, settings *config.Settings, ports listeners, reloads *reloader) error {
 	// The live heap is so small that Go would collect every few dozen searches.
 	// These bytes are never touched, so they only space the collections out.
 	defer runtime.KeepAlive(make([]byte, 12<<20))
 
-	log := newLog(settings.LogLevel)
+	var level slog.LevelVar
+	level.Set(settings.LogLevel)
+	log := newLog(&level)
 	telemetry, err := admin.Start(ctx, version())
 	if err != nil {
 		return err
@@ -52,20 +50,27 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 	// without waiting for a background call to a node that may be hanging.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
-	routes, err := follow(background, settings, log)
+	parts := &wiring{lifetime: background, log: log}
+	options, err := parts.apply(settings)
 	if err != nil {
 		return err
 	}
-	gateway, err := proxy.New(routes, newSearcher(background, settings, log), proxy.Options{
-		Timeout:           settings.Timeout,
-		SessionHeader:     settings.Session.Header,
-		SessionCookie:     settings.Session.Cookie,
-		HealthCollections: settings.Health.Collections,
-		DrainDelay:        settings.DrainDelay,
-		Log:               log,
-	})
+	gateway, err := proxy.New(options, log)
 	if err != nil {
 		return err
+	}
+	if reloads != nil {
+		go reloads.run(ctx, settings, func(next *config.Settings) error {
+			options, err := parts.apply(next)
+			if err == nil {
+				gateway.Configure(options)
+				level.Set(next.LogLevel)
+			}
+			return err
+		}, log)
+	}
+	if options.WritesUndecided {
+		log.Warn("writes are refused until the setting writes says which regions get them")
 	}
 
 	adminServer := &http.Server{Handler: telemetry.Handler(), ReadHeaderTimeout: 10 * time.Second}
@@ -83,21 +88,4 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners)
 		log.Warn("some telemetry was not sent", "error", flushErr)
 	}
 	return err
-}
-
-func newSearcher(ctx context.Context, settings *config.Settings, log *slog.Logger) *search.Searcher {
-	versions := cache.NewVersions(log)
-	return &search.Searcher{
-		Statistics: stats.NewSource(versions, settings.Stats.MaxStaleness),
-		Duplicates: dedup.NewMaps(ctx, versions, dedup.Options{
-			Enabled:      settings.Dedup.Enabled,
-			NewestBy:     settings.Dedup.NewestBy,
-			Listed:       settings.Dedup.Collections,
-			MaxDocuments: settings.Dedup.MaxDocuments,
-			ScanRate:     settings.Dedup.ScanRate,
-			MaxStaleness: settings.Cache.MaxStaleness,
-			Log:          log,
-		}),
-		Log: log,
-	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -29,7 +30,12 @@ func (c *healthCommand) Run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	target := url.URL{Scheme: "http", Host: dialable(settings.Listen), Path: "/health", RawQuery: url.Values{"collection": c.Collection}.Encode()}
-	body, status, err := fetch(ctx, target.String())
+	client := http.DefaultClient
+	if settings.TLS.CertFile != "" {
+		// The certificate is for the gateway's public name, and nothing secret is sent.
+		target.Scheme, client = "https", &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	}
+	body, status, err := fetch(ctx, client, target.String())
 	if err != nil {
 		return err
 	}
@@ -42,12 +48,12 @@ func (c *healthCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-func fetch(ctx context.Context, url string) (body []byte, status int, err error) {
+func fetch(ctx context.Context, client *http.Client, url string) (body []byte, status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, 0, err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -1,6 +1,13 @@
 package main
 
-import "context"
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/solrgate/solrgate/internal/config"
+)
 
 // listenFlags are shared by the commands that run a gateway.
 type listenFlags struct {
@@ -11,6 +18,8 @@ type listenFlags struct {
 type serveCommand struct {
 	clusterFlags
 	listenFlags
+	Fallback []string `placeholder:"URL" help:"Solr nodes of a second region, for the reads that this one cannot answer."`
+	Writes   string   `placeholder:"all|local" help:"Which regions get writes. With several, writes are refused until this is set."`
 }
 
 func (serveCommand) Help() string {
@@ -18,7 +27,11 @@ func (serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	settings, err := c.settings(c.listenFlags)
+	reloads := &reloader{hangUps: make(chan os.Signal, 1), load: func() (config.Settings, error) {
+		return c.settings(config.Flags{Fallback: c.Fallback, Writes: c.Writes, Listen: c.Listen, AdminListen: c.AdminListen})
+	}}
+	signal.Notify(reloads.hangUps, syscall.SIGHUP)
+	settings, err := reloads.load()
 	if err != nil {
 		return err
 	}
@@ -27,5 +40,5 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer ports.close()
-	return runGateway(ctx, &settings, ports)
+	return runGateway(ctx, &settings, ports, reloads)
 }

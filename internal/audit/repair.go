@@ -59,7 +59,7 @@ type repairer struct {
 
 func (a *auditor) repair(ctx context.Context, duplicates *spool[duplicate]) (err error) {
 	a.summary.Repair = &repairSummary{}
-	r := &repairer{auditor: a, handler: export.PlainHandler(a.config), routes: map[*shard]string{}}
+	r := &repairer{auditor: a, handler: a.config.PlainHandler(), routes: map[*shard]string{}}
 	switch {
 	case duplicates.length == 0:
 		return nil

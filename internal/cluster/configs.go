@@ -62,6 +62,15 @@ func (w *Watcher) Config(ctx context.Context, collection *Collection) (*Config, 
 	return latest.config, latest.err
 }
 
+// KnownConfig returns a collection's configuration if it is being followed, or nil.
+func (w *Watcher) KnownConfig(collection *Collection) *Config {
+	entry, _ := w.configs.Load(collection.Name)
+	if followed, found := entry.(*followedConfig); found && followed.latest.Load() != nil {
+		return followed.latest.Load().config
+	}
+	return nil
+}
+
 // Changed makes the watcher catch up at once with a change that has just been
 // made to the cluster or to a config.
 func (w *Watcher) Changed(ctx context.Context) {
@@ -88,7 +97,7 @@ func (w *Watcher) checkConfigs(ctx context.Context, background *sync.WaitGroup) 
 		case collection == nil || time.Since(time.Unix(followed.lastUsed.Load(), 0)) > configIdleTime:
 			w.configs.Delete(name)
 		case !solr.IsDenied(latest.err) || time.Since(latest.at) > blindInterval:
-			goUnlessBusy(background, &followed.checking, func() { w.readConfig(ctx, collection, followed) })
+			GoUnlessBusy(background, &followed.checking, func() { w.readConfig(ctx, collection, followed) })
 		}
 	}
 }

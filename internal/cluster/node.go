@@ -27,17 +27,19 @@ const (
 // to the next, with its connections and what has been learnt about it.
 type Node struct {
 	// URL is the base address that the node advertises.
-	URL    string
-	Host   string
-	Client *transport.Client
+	URL  string
+	Host string
+	// ForCallers carries what callers ask, and ForGateway the gateway's own work.
+	// They share no connection, since a certificate vouches for all on one.
+	ForCallers, ForGateway transport.Client
 
 	reachedAt string
 	account   map[string]string
 
-	unreachable atomic.Bool
-	probing     atomic.Bool
-	cores       atomic.Pointer[loadedCores]
-	sysProps    atomic.Pointer[map[string]string]
+	pulse
+	probing  atomic.Bool
+	cores    atomic.Pointer[loadedCores]
+	sysProps atomic.Pointer[map[string]string]
 }
 
 // loadedCores is a node's answer to one probe.
@@ -59,20 +61,42 @@ func newNode(advertised string, options *Options) (*Node, error) {
 		base.Host = strings.TrimSuffix(net.JoinHostPort(to, base.Port()), ":")
 	}
 	node.cores.Store(&loadedCores{})
-	node.reachedAt, node.Client = base.String(), transport.New(base)
+	node.reachedAt, node.born = base.String(), time.Now()
+	connect := options.Connect
+	if connect == nil {
+		connect = transport.New
+	}
+	node.ForCallers = listening{connect(base, options.ForCallers), &node.pulse}
+	node.ForGateway = listening{connect(base, options.ForGateway), &node.pulse}
 	if options.Authorization != "" {
 		node.account = map[string]string{"Authorization": options.Authorization}
 	}
 	return node, nil
 }
 
-// Reachable reports whether the last contact with the node succeeded.
-// ZooKeeper takes half a minute to miss a node that was killed.
-func (n *Node) Reachable() bool { return !n.unreachable.Load() }
+func (n *Node) close() {
+	n.ForCallers.Close()
+	n.ForGateway.Close()
+}
 
-// MarkUnreachable records a failed connection. The next probe that the node
-// answers clears it.
-func (n *Node) MarkUnreachable() { n.unreachable.Store(true) }
+// Is reports whether a name is the node's URL, its host and port, or its host.
+func (n *Node) Is(name string) bool {
+	return name == n.Host || n.IsAt(name) || strings.HasPrefix(withoutScheme(n.URL), withoutScheme(name)+"/")
+}
+
+// IsAt reports whether a URL, with or without its scheme, is the node's base.
+func (n *Node) IsAt(url string) bool { return withoutScheme(url) == withoutScheme(n.URL) }
+
+// Check probes the node now unless it has just been heard from, so that Silence
+// soon tells a node that has stopped from a request that is slow.
+func (n *Node) Check() {
+	if n.now()-time.Duration(n.heard.Load()) > recently && n.probing.CompareAndSwap(false, true) {
+		go func() {
+			defer n.probing.Store(false)
+			n.probe(context.Background(), nil)
+		}()
+	}
+}
 
 // SysProp returns one of the system properties in Options.SysProps.
 func (n *Node) SysProp(name string) (value string, known bool) {
@@ -104,9 +128,16 @@ func (n *Node) probe(ctx context.Context, sysProps []string) {
 		Status map[string]struct{ StartTime string }
 	}
 	asked := time.Now()
+	n.probeSent()
 	err := n.read(ctx, "/admin/cores", "action=STATUS&indexInfo=false", &reply)
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	if !timedOut {
+		n.probeEnded(time.Since(asked))
+	}
 	var refusal *solr.Error
 	switch {
+	case timedOut && n.heardSince(asked):
+		return // It is only busy.
 	case err == nil:
 		starts := make(map[string]string, len(reply.Status))
 		for core, status := range reply.Status {
@@ -157,7 +188,7 @@ func (n *Node) read(ctx context.Context, path, params string, into any) error {
 func (n *Node) readText(ctx context.Context, path, params string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	reply, err := n.Client.Query(ctx, transport.Query{Path: path, Params: "wt=json&indent=false&" + params, Header: n.account})
+	reply, err := n.ForGateway.Query(ctx, transport.Query{Path: path, Params: "wt=json&indent=false&" + params, Header: n.account})
 	if err == nil && reply.Status != http.StatusOK {
 		err = solr.Errorf(reply.Status, "HTTP %d %s", reply.Status, http.StatusText(reply.Status))
 	}

@@ -17,12 +17,12 @@ type statusSource struct {
 
 func (s *statusSource) read(ctx context.Context, known []*Node) (*state, error) {
 	var failures []error
-	var tried []*Node
-	for _, node := range slices.Concat([]*Node{s.last}, s.seeds, known) {
-		if node == nil || slices.Contains(tried, node) {
+	var tried []string
+	for _, node := range s.candidates(known) {
+		if slices.Contains(tried, node.reachedAt) {
 			continue
 		}
-		tried = append(tried, node)
+		tried = append(tried, node.reachedAt)
 		var reply struct{ Cluster *state }
 		err := node.read(ctx, "/admin/collections", "action=CLUSTERSTATUS&prs=true", &reply)
 		if err == nil && reply.Cluster == nil {
@@ -39,6 +39,22 @@ func (s *statusSource) read(ctx context.Context, known []*Node) (*state, error) 
 		return reply.Cluster, nil
 	}
 	return nil, errors.Join(failures...)
+}
+
+// candidates puts last the nodes that are known to hang, each of which would
+// hold the map up for seconds.
+func (s *statusSource) candidates(known []*Node) []*Node {
+	var answering, others []*Node
+	for _, node := range slices.Concat([]*Node{s.last}, s.seeds, known) {
+		switch {
+		case node == nil:
+		case slices.ContainsFunc(known, func(k *Node) bool { return k.reachedAt == node.reachedAt && !k.Reachable() }):
+			others = append(others, node)
+		default:
+			answering = append(answering, node)
+		}
+	}
+	return append(answering, others...)
 }
 
 func (s *statusSource) close() {}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/solrgate/solrgate/internal/transport"
 )
 
 const (
@@ -30,6 +33,10 @@ type Options struct {
 	Rewrite map[string]string
 	// Authorization is the header value of the gateway's own account.
 	Authorization string
+	// ForCallers and ForGateway are for a node's two clients.
+	ForCallers, ForGateway transport.Options
+	// Connect makes those, and is transport.New unless a test fakes the nodes.
+	Connect func(*url.URL, transport.Options) transport.Client
 	// SysProps are the system properties to read from each node.
 	SysProps []string
 	// Interval is the time between two looks at the cluster.
@@ -73,8 +80,10 @@ func NewWatcher(options Options) (*Watcher, error) {
 	var err error
 	switch {
 	case len(options.Seeds) > 0:
+		asGiven := options
+		asGiven.Rewrite = nil
 		for _, url := range options.Seeds {
-			seed, err := newNode(strings.TrimSuffix(url, "/"), &Options{Authorization: options.Authorization})
+			seed, err := newNode(strings.TrimSuffix(url, "/"), &asGiven)
 			if err != nil {
 				return nil, err
 			}
@@ -139,7 +148,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		for _, node := range w.Map().Nodes {
-			goUnlessBusy(&background, &node.probing, func() { node.probe(ctx, w.options.SysProps) })
+			GoUnlessBusy(&background, &node.probing, func() { node.probe(ctx, w.options.SysProps) })
 		}
 		w.checkConfigs(ctx, &background)
 		select {
@@ -150,15 +159,15 @@ func (w *Watcher) Run(ctx context.Context) {
 	w.source.close()
 	background.Wait()
 	for _, node := range w.nodes {
-		node.Client.Close()
+		node.close()
 	}
 	for _, seed := range w.seeds {
-		seed.Client.Close()
+		seed.close()
 	}
 }
 
-// goUnlessBusy keeps a slow node from piling up work, or holding up others.
-func goUnlessBusy(group *sync.WaitGroup, busy *atomic.Bool, work func()) {
+// GoUnlessBusy keeps a slow node from piling up work, or holding up others.
+func GoUnlessBusy(group *sync.WaitGroup, busy *atomic.Bool, work func()) {
 	if busy.CompareAndSwap(false, true) {
 		group.Go(func() {
 			defer busy.Store(false)
@@ -229,7 +238,7 @@ func (w *Watcher) readMap(ctx context.Context, last *Map) (*Map, error) {
 	}
 	for url, node := range w.nodes {
 		if used[url] == nil {
-			node.Client.Close()
+			node.close()
 		}
 	}
 	w.nodes = used

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -18,13 +20,16 @@ import (
 type Flags struct {
 	File                string
 	Source              Source
+	Fallback            List
 	Listen, AdminListen string
+	Writes              string
 }
 
 // Load gathers the settings. getenv is os.Getenv outside tests.
 func Load(flags Flags, getenv func(string) string) (Settings, error) {
 	s := Defaults()
 	if flags.File != "" {
+		s.files = []string{flags.File}
 		if err := s.readFile(flags.File); err != nil {
 			return s, err
 		}
@@ -37,7 +42,7 @@ func Load(flags Flags, getenv func(string) string) (Settings, error) {
 	for key, field := range fields("", reflect.ValueOf(&s).Elem()) {
 		if text := getenv(Variable(key)); text != "" {
 			if err := setFromText(field, text); err != nil {
-				return s, fmt.Errorf("%s: %w", Variable(key), err)
+				return s, fmt.Errorf("%s: %w", Variable(key), withoutValues(err))
 			}
 		}
 	}
@@ -48,22 +53,26 @@ func Load(flags Flags, getenv func(string) string) (Settings, error) {
 	if flags.Source.count() > 0 {
 		s.Source = flags.Source
 	}
-	if flags.Listen != "" {
-		s.Listen = flags.Listen
+	if len(flags.Fallback) > 0 {
+		s.Fallback = Fallbacks{{}}
+		s.Fallback[0].Solr = flags.Fallback
 	}
-	if flags.AdminListen != "" {
-		s.AdminListen = flags.AdminListen
-	}
+	s.Listen, s.AdminListen, s.Writes = cmp.Or(flags.Listen, s.Listen), cmp.Or(flags.AdminListen, s.AdminListen), cmp.Or(flags.Writes, s.Writes)
 
-	if s.Account.Password == "" && s.Account.PasswordFile != "" {
-		password, err := os.ReadFile(s.Account.PasswordFile)
-		if err != nil {
-			return s, fmt.Errorf("account.password_file: %w", err)
-		}
-		s.Account.Password = strings.TrimRight(string(password), "\r\n")
-	}
-	return s, nil
+	s.Fallback.inherit(&s.Cluster)
+	secrets, err := s.readSecrets()
+	s.files = append(s.files, secrets...)
+	return s, err
 }
+
+// Files returns those that the settings were read from, as far as Load got.
+func (s *Settings) Files() []string { return s.files }
+
+var quotedValue = regexp.MustCompile(" `[^`]*`|(anchor) '[^']*'|(field \\w+)[:=]\\S+( not found)")
+
+// withoutValues takes out of a YAML error the text that it quotes, which may be
+// a password in the wrong place.
+func withoutValues(err error) error { return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2$3")) }
 
 func (s *Settings) readFile(path string) error {
 	text, err := os.ReadFile(path)
@@ -78,7 +87,7 @@ func (s *Settings) readFile(path string) error {
 		err = errors.New("the settings must be one YAML document")
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, withoutValues(err))
 	}
 	return nil
 }
@@ -92,6 +101,9 @@ func Variable(key string) string {
 func fields(prefix string, section reflect.Value) iter.Seq2[string, reflect.Value] {
 	return func(yield func(string, reflect.Value) bool) {
 		for declared, field := range section.Fields() {
+			if !declared.IsExported() {
+				continue
+			}
 			name, _, _ := strings.Cut(declared.Tag.Get("yaml"), ",")
 			key := strings.Trim(prefix+"."+name, ".")
 			if field.Kind() != reflect.Struct {
@@ -119,7 +131,7 @@ func setFromText(field reflect.Value, text string) error {
 		return target.UnmarshalText([]byte(text))
 	default:
 		field.SetZero()
-		return yaml.Load([]byte(text), target)
+		return yaml.Load([]byte(text), target, yaml.WithKnownFields())
 	}
 	return nil
 }

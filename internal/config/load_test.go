@@ -43,6 +43,7 @@ func TestFlagThenVariableThenFileThenDefault(t *testing.T) {
 	want.DrainDelay, want.LogLevel, want.Rewrite = 3*time.Second, slog.LevelWarn, map[string]string{"c:1": "d:2"}
 	want.Health.Collections = List{"a", "b"}
 	want.Account.Username, want.Account.Password, want.Account.PasswordFile = "me", "p: #w ", env["SOLRGATE_ACCOUNT_PASSWORD_FILE"]
+	want.files = []string{file, want.Account.PasswordFile}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v, %v\nwant %+v", got, err, want)
 	}
@@ -55,18 +56,30 @@ func TestFlagThenVariableThenFileThenDefault(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "say where Solr is",
-		"zk: a\n\nhealth:\n  colections: []": `(line |L)4.*colections|colections.*(line |L)4`,
-		"zk: a\ntimeout: 30":                 `(line |L)2`,
-		"zk: a\ntimeout: 0s":                 "above zero",
-		"zk: a\nsolr: [http://a/solr]":       "only one of",
-		"zk: a\n---\nlisten: b":              "one YAML document",
-		"solr: [localhost:8983]":             "not a URL like http://127.0.0.1:8983/solr",
-		"solr: [http://a:8983]":              "not a URL like",
-		"solr: [http://me:hunter2@a/solr]":   "account.username",
-		"static: {a: {b: [http://a/solr]}}":  `static\.a\.b.*not a URL like`,
-		"static: {a: {b: []}}":               "has no cores",
-		"zk: a\nrewrite: {a: http://b}":      "HOST:PORT",
+		"":                                            "say where Solr is",
+		"zk: a\n\nhealth:\n  colections: []":          `(line |L)4.*colections|colections.*(line |L)4`,
+		"zk: a\ntimeout: 30":                          `(line |L)2`,
+		"zk: a\ntimeout: 0s":                          "above zero",
+		"zk: a\nsolr: [http://a/solr]":                "only one of",
+		"zk: a\n---\nlisten: b":                       "one YAML document",
+		"solr: [localhost:8983]":                      "not a URL like http://127.0.0.1:8983/solr",
+		"solr: [http://a:8983]":                       "not a URL like",
+		"solr: [http://me:hunter2@a/solr]":            "account.username",
+		"static: {a: {b: [http://a/solr]}}":           `static\.a\.b.*not a URL like`,
+		"static: {a: {b: []}}":                        "has no cores",
+		"zk: a\nfallback:\n- zk: b\n  regoin: c":      `(line |L)4.*regoin|regoin.*(line |L)4`,
+		"zk: a\nfallback: [{zk: b}, {zk: c}]":         "a name of its own",
+		"zk: a\nfallback: [{region: b}]":              "fallback 1: say where",
+		"zk: a\ndrain: {regions: west}":               `no region "west"`,
+		"zk: a\nwrites: all":                          "not supported",
+		"zk: a\nlimits: {body: lots}":                 "not a size",
+		"zk: a\nlimits: {searches: 0}":                "limits.searches must be above zero",
+		"zk: a\ncollections: {a: {native_share: 50}}": "collections.a.native_share",
+		"zk: a\ntls: {cert_file: load.go}":            "both cert_file and key_file",
+		"zk: a\naccount: hunter2":                     `(line |L)2`,
+		"zk: a\naccount: {password:hunter2}":          `(line |L)2`,
+		"zk: a\naccount: {password: *hunter2}":        `(line |L)2|anchor`,
+		"zk: a\nrewrite: {a: http://b}":               "HOST:PORT",
 	} {
 		_, err := load(Flags{File: write(t, text)}, nil)
 		if err == nil || !regexp.MustCompile("(?s)"+want).MatchString(err.Error()) || strings.Contains(err.Error(), "hunter2") {
@@ -82,6 +95,19 @@ func TestAListCanBeWrittenWithCommas(t *testing.T) {
 	got, err := load(Flags{File: write(t, "\ufeffsolr: http://a/solr, http://b/solr\r\nhealth: {collections: films}\r\n")}, nil)
 	if err != nil || !slices.Equal(got.Solr, []string{"http://a/solr", "http://b/solr"}) || !slices.Equal(got.Health.Collections, []string{"films"}) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAFallbackHasHomesAccountUnlessItHasItsOwn(t *testing.T) {
+	file := write(t, "zk: a\naccount: {username: me, password_file: "+write(t, "pw")+"}")
+	for text, want := range map[string]string{"http://b/solr": "me:pw", "[{zk: b, account: {username: you, password: x}}]": "you:x"} {
+		got, err := load(Flags{File: file}, map[string]string{"SOLRGATE_FALLBACK": text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if region := got.Regions()[1]; region.Region != "fallback" || region.Account.Username+":"+region.Account.Password != want {
+			t.Errorf("%s: got %+v", text, region)
+		}
 	}
 }
 

@@ -3,36 +3,27 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
-	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v4"
 )
 
 // Settings are all that can be set. docs/settings.md describes each.
 type Settings struct {
-	Source `yaml:",inline"`
+	// Cluster is the home region.
+	Cluster  `yaml:",inline"`
+	Fallback Fallbacks `yaml:"fallback"`
+	Writes   string    `yaml:"writes"`
+	ReadOnly bool      `yaml:"read_only"`
 
-	Listen      string `yaml:"listen"`
-	AdminListen string `yaml:"admin_listen"`
-	Region      string `yaml:"region"`
+	Listen      string  `yaml:"listen"`
+	AdminListen string  `yaml:"admin_listen"`
+	TLS         KeyPair `yaml:"tls"`
 
-	Rewrite         map[string]string `yaml:"rewrite"`
-	RefreshInterval time.Duration     `yaml:"refresh_interval"`
-	Timeout         time.Duration     `yaml:"timeout"`
-	DrainDelay      time.Duration     `yaml:"drain_delay"`
-	LogLevel        slog.Level        `yaml:"log_level"`
-
-	Account struct {
-		Username     string `yaml:"username"`
-		Password     string `yaml:"password"`
-		PasswordFile string `yaml:"password_file"`
-	} `yaml:"account"`
+	RefreshInterval time.Duration `yaml:"refresh_interval"`
+	Timeout         time.Duration `yaml:"timeout"`
+	DrainDelay      time.Duration `yaml:"drain_delay"`
+	LogLevel        slog.Level    `yaml:"log_level"`
 
 	Session struct {
 		Param  string `yaml:"param"`
@@ -45,11 +36,36 @@ type Settings struct {
 		SysProps map[string]string `yaml:"sysprops"`
 	} `yaml:"locality"`
 
+	Replicas struct {
+		WarmUp time.Duration `yaml:"warm_up"`
+		MaxLag time.Duration `yaml:"max_lag"`
+	} `yaml:"replicas"`
+
+	Hedge struct {
+		Enabled bool `yaml:"enabled"`
+	} `yaml:"hedge"`
+
+	Failover struct {
+		FailureShare float64 `yaml:"failure_share"`
+		MaxRequests  int     `yaml:"max_requests"`
+		PartialFirst bool    `yaml:"partial_first"`
+	} `yaml:"failover"`
+
+	Drain struct {
+		Nodes   List `yaml:"nodes"`
+		Regions List `yaml:"regions"`
+	} `yaml:"drain"`
+
+	NativeShare float64               `yaml:"native_share"`
+	Collections map[string]Collection `yaml:"collections"`
+
 	Stats struct {
+		Enabled      bool          `yaml:"enabled"`
 		MaxStaleness time.Duration `yaml:"max_staleness"`
 	} `yaml:"stats"`
 
 	Cache struct {
+		Enabled      bool          `yaml:"enabled"`
 		MaxStaleness time.Duration `yaml:"max_staleness"`
 	} `yaml:"cache"`
 
@@ -63,41 +79,40 @@ type Settings struct {
 
 	Health struct {
 		Collections List `yaml:"collections"`
+		AnyRegion   bool `yaml:"any_region"`
 	} `yaml:"health"`
+
+	Limits Limits `yaml:"limits"`
+
+	files []string
 }
 
-// Source says where the topology comes from. Exactly one field is set.
-type Source struct {
-	Solr List   `yaml:"solr"`
-	ZK   string `yaml:"zk"`
-	// Static lists core URLs by collection and shard.
-	Static map[string]map[string][]string `yaml:"static"`
+// Collection overrules, for one collection or alias, the settings that it has.
+type Collection struct {
+	NativeShare  *float64 `yaml:"native_share"`
+	Stats        *bool    `yaml:"stats"`
+	Dedup        *bool    `yaml:"dedup"`
+	Cache        *bool    `yaml:"cache"`
+	Hedge        *bool    `yaml:"hedge"`
+	PartialFirst *bool    `yaml:"partial_first"`
 }
 
-func (s Source) count() (n int) {
-	for _, set := range []bool{len(s.Solr) > 0, s.ZK != "", len(s.Static) > 0} {
-		if set {
-			n++
-		}
-	}
-	return n
-}
+// Limits must all be above zero.
+type Limits struct {
+	URL          Size `yaml:"url"`
+	Body         Size `yaml:"body"`
+	Params       int  `yaml:"params"`
+	Nesting      int  `yaml:"nesting"`
+	ResultWindow int  `yaml:"result_window"`
+	ShardReply   Size `yaml:"shard_reply"`
 
-// List is a YAML sequence, or items separated by commas as on the command line.
-type List []string
-
-// UnmarshalText reads the form with commas.
-func (l *List) UnmarshalText(text []byte) error {
-	*l = strings.FieldsFunc(string(text), func(r rune) bool { return r == ',' || r == ' ' })
-	return nil
-}
-
-// UnmarshalYAML reads either form.
-func (l *List) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		return l.UnmarshalText([]byte(node.Value))
-	}
-	return node.Decode((*[]string)(l))
+	Searches         int  `yaml:"searches"`
+	Delegated        int  `yaml:"delegated"`
+	DelegatedPerNode int  `yaml:"delegated_per_node"`
+	Streams          int  `yaml:"streams"`
+	Others           int  `yaml:"others"`
+	Connections      int  `yaml:"connections"`
+	Buffered         Size `yaml:"buffered"`
 }
 
 // Defaults returns the settings that apply when nothing is said.
@@ -105,72 +120,28 @@ func Defaults() Settings {
 	s := Settings{
 		Listen:          "127.0.0.1:8980",
 		AdminListen:     "127.0.0.1:8981",
-		Region:          "local",
 		RefreshInterval: 500 * time.Millisecond,
 		Timeout:         2 * time.Minute,
+		NativeShare:     1,
+		Limits: Limits{
+			URL: 64 << 10, Body: 32 << 20, Params: 50_000, Nesting: 1000, ResultWindow: 1_000_000, ShardReply: 1 << 30,
+			Searches: 256, Delegated: 512, DelegatedPerNode: 256, Streams: 64, Others: 256, Connections: 10_000, Buffered: 512 << 20,
+		},
 	}
+	s.Region = "local"
+	s.Replicas.WarmUp, s.Replicas.MaxLag = 30*time.Second, 5*time.Minute
+	s.Failover.FailureShare, s.Failover.MaxRequests = 0.25, 128
+	s.Hedge.Enabled, s.Stats.Enabled, s.Cache.Enabled = true, true, true
 	s.Dedup.Enabled, s.Dedup.MaxDocuments, s.Dedup.ScanRate = true, 5_000_000, 200_000
 	s.Locality.Host, _ = os.Hostname() // Without one, no replica is local.
 	return s
 }
 
-// Validate checks that the settings are enough to serve with.
-func (s *Settings) Validate() error {
-	var problems []error
-	switch s.count() {
-	case 0:
-		problems = append(problems, errors.New("say where Solr is: --solr URL, --zk HOSTS, or --config FILE"))
-	case 1:
-	default:
-		problems = append(problems, errors.New("set only one of solr, zk and static"))
+// Regions returns the home region, and then the others in order of preference.
+func (s *Settings) Regions() []*Cluster {
+	regions := []*Cluster{&s.Cluster}
+	for i := range s.Fallback {
+		regions = append(regions, &s.Fallback[i].Cluster)
 	}
-	for _, address := range s.Solr {
-		problems = append(problems, checkURL("solr", address, 1, "http://127.0.0.1:8983/solr"))
-	}
-	for collection, shards := range s.Static {
-		if len(shards) == 0 {
-			problems = append(problems, fmt.Errorf("static.%s has no shards", collection))
-		}
-		for shard, cores := range shards {
-			key := "static." + collection + "." + shard
-			if len(cores) == 0 {
-				problems = append(problems, fmt.Errorf("%s has no cores", key))
-			}
-			for _, address := range cores {
-				problems = append(problems, checkURL(key, address, 2, "http://127.0.0.1:8983/solr/books1"))
-			}
-		}
-	}
-	for from, to := range s.Rewrite {
-		if to == "" || strings.Contains(from+to, "/") {
-			problems = append(problems, fmt.Errorf("rewrite: %q to %q: both must be HOST:PORT, or both HOST", from, to))
-		}
-	}
-	if s.RefreshInterval <= 0 || s.Timeout <= 0 {
-		problems = append(problems, errors.New("refresh_interval and timeout must be above zero"))
-	}
-	if s.Stats.MaxStaleness < 0 || s.Cache.MaxStaleness < 0 {
-		problems = append(problems, errors.New("stats.max_staleness and cache.max_staleness cannot be negative"))
-	}
-	if s.Dedup.MaxDocuments < 0 || s.Dedup.ScanRate <= 0 {
-		problems = append(problems, errors.New("dedup.scan_rate must be above zero, and dedup.max_documents cannot be negative"))
-	}
-	if s.Account.Username == "" && s.Account.Password != "" {
-		problems = append(problems, errors.New("account has a password but no username"))
-	}
-	return errors.Join(problems...)
-}
-
-// checkURL wants an HTTP URL whose path has at least so many segments. Its
-// errors leave out what may be a password.
-func checkURL(key, address string, segments int, example string) error {
-	if strings.Contains(address, "@") {
-		return fmt.Errorf("%s: put credentials in account.username and account.password, not in the URL", key)
-	}
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" ||
-		strings.ContainsAny(address, "?#") || strings.Count(strings.TrimSuffix(parsed.Path, "/"), "/") < segments {
-		return fmt.Errorf("%s: %q is not a URL like %s", key, address, example)
-	}
-	return nil
+	return regions
 }

@@ -17,7 +17,6 @@ import (
 
 // Options say which collections are mapped, and how.
 type Options struct {
-	Enabled bool
 	// NewestBy ranks copies before _version_ does, in schemas that have the field.
 	NewestBy string
 	// Listed collections are mapped whatever their size and router, and listed
@@ -112,7 +111,7 @@ func (m *Maps) verdict(view *router.View, targets []router.Target, read func(*fo
 func (m *Maps) Saw(view *router.View, id string, a, b *cluster.Collection) bool {
 	s := &scope{view: view, name: a.Name}
 	switch {
-	case !m.options.Enabled:
+	case view.Policy.NoDedup:
 		return false
 	case m.isListedAlias(view):
 		s.name = view.Names()
@@ -143,7 +142,7 @@ func (m *Maps) isListedAlias(view *router.View) bool {
 }
 
 func (m *Maps) scopes(view *router.View, targets []router.Target) (scopes []*scope) {
-	if !m.options.Enabled {
+	if view.Policy.NoDedup {
 		return nil
 	}
 	if m.isListedAlias(view) {

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
-	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -41,7 +40,7 @@ func mergeOf(t *testing.T, cores ...http.HandlerFunc) *Merged {
 		t.Fatal(err)
 	}
 	go watcher.Run(t.Context())
-	routes, err := router.New(watcher, router.Options{})
+	routes, err := router.New(watcher, router.Options{}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -150,24 +149,6 @@ func TestValuesSortByMagnitude(t *testing.T) {
 				t.Errorf("%s read as %v after %v: %v", text, value, previous, err)
 			}
 			previous = value
-		}
-	}
-}
-
-func TestPlainHandlerAvoidsWhatARequestCannotUndo(t *testing.T) {
-	query := []string{"QueryComponent"}
-	for name, meddling := range map[string]*cluster.Handler{
-		"appended fq":    {Components: query, Layers: cluster.Layers{Appends: solr.Params{"fq": {"a:b"}}}},
-		"invariant fq":   {Components: query, Layers: cluster.Layers{Invariants: solr.Params{"fq": {"a:b"}}}},
-		"invariant rows": {Components: query, Layers: cluster.Layers{Invariants: solr.Params{"rows": {"2"}}}},
-		"invariant wt":   {Components: query, Layers: cluster.Layers{Invariants: solr.Params{"wt": {"xml"}}}},
-		"default rq":     {Components: query, Layers: cluster.Layers{Defaults: solr.Params{"rq": {"{!rerank}"}}}},
-		"plugin":         {Components: []string{"com.example.Acl", "QueryComponent"}},
-		"no query":       {Components: []string{"TermsComponent"}},
-	} {
-		config := &cluster.Config{Handlers: map[string]*cluster.Handler{"/select": meddling, "/z": {Components: query}}}
-		if got := PlainHandler(config); got != "/z" {
-			t.Errorf("%s: chose %q", name, got)
 		}
 	}
 }

@@ -71,9 +71,9 @@ func NewSource(view *router.View, config *cluster.Config, names ...string) (*Sou
 		s.fields = append(s.fields, field{name, kind})
 		hasDocValues = hasDocValues && declared.DocValues
 	}
-	s.paging = PlainHandler(config)
+	s.paging = config.PlainHandler()
 	s.streaming = s.paging
-	if hasDocValues && isExportPlain(config) {
+	if hasDocValues && config.IsExportPlain() {
 		s.streaming = exportHandler
 	}
 	if s.streaming == "" {

@@ -3,6 +3,7 @@ package localsolr
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,7 +38,7 @@ func (n *Node) Call(ctx context.Context, path string, body any) ([]byte, error) 
 	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := cmp.Or(n.cluster.options.HTTPS, http.DefaultClient).Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 		}
 	}
 	answer := p.newAnswer(http.StatusOK, flags, slices.ContainsFunc(shards, hasAnswered))
-	answer.Failures = failures
+	answer.Failures, answer.IsOutage = failures, slices.ContainsFunc(failures, p.isOutage)
 	found := p.inexactness(shards, merged)
 	merged.counts.NumFoundExact = !found.counts
 	found.counts = found.counts || flags != nil // Solr's flag for that is partialResults.
@@ -62,7 +62,7 @@ func (p *plan) errorAnswer(failure *solr.Error) *Answer {
 	answer := p.newAnswer(failure.Status, nil, failure.Section != nil)
 	answer.Body.Set("error", failure.Body())
 	if failure.Status >= http.StatusInternalServerError {
-		answer.Failures = []error{failure}
+		answer.Failures, answer.IsOutage = []error{failure}, true
 	}
 	return answer
 }

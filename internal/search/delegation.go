@@ -32,6 +32,8 @@ const (
 	reasonCollectionsDiffer Reason = "collections-differ"
 	reasonStatistics        Reason = "global-statistics"
 	reasonNoUniqueKey       Reason = "no-unique-key"
+	reasonRollout           Reason = "rollout"
+	reasonJSONFacet         Reason = "json.facet"
 	reasonShardRefused      Reason = "shard-refused"
 	// ReasonUnparsed covers every parameter that makes no sense to the gateway.
 	// Solr then says what is wrong with it in its own words.

@@ -23,6 +23,8 @@ func (p *plan) fatalFailure(shards []*shardResult) error {
 		}
 		answered, _ := errors.AsType[*solr.Error](shard.err)
 		switch {
+		case answered != nil && answered.Setting != "":
+			return answered
 		case answered != nil && p.isForSolrToSay(answered):
 			return reasonShardRefused
 		case router.IsCallersFault(shard.err) && p.tolerant && slices.ContainsFunc(shards, hasAnswered):
@@ -64,8 +66,15 @@ func (p *plan) isForSolrToSay(err *solr.Error) bool {
 // isUsableWhenTolerant counts a shard that ran out of timeAllowed too, since
 // Solr's answer to that is an empty partial result and not an error.
 func (p *plan) isUsableWhenTolerant(shard *shardResult) bool {
-	return hasAnswered(shard) || p.timeAllowed >= 0 && errors.Is(shard.err, context.DeadlineExceeded)
+	return hasAnswered(shard) || p.isOutOfTime(shard.err)
 }
+
+func (p *plan) isOutOfTime(err error) bool {
+	return p.timeAllowed >= 0 && errors.Is(err, context.DeadlineExceeded)
+}
+
+// isOutage leaves out overload, and a time limit that the caller has chosen.
+func (p *plan) isOutage(err error) bool { return !router.IsBusy(err) && !p.isOutOfTime(err) }
 
 // failure returns the shard's error as the caller should see it.
 func (s *shardResult) failure() *solr.Error {
@@ -73,7 +82,7 @@ func (s *shardResult) failure() *solr.Error {
 	switch {
 	case errors.Is(s.err, router.ErrNoReplica):
 		return noReplicaError(s.target)
-	case errors.As(s.err, &answered) && answered.Section != nil:
+	case errors.As(s.err, &answered) && (answered.Section != nil || router.IsBusy(answered)):
 		return answered
 	case errors.Is(s.err, context.DeadlineExceeded):
 		return solr.Errorf(http.StatusGatewayTimeout, "no answer in time from %v", s.err)

@@ -89,7 +89,7 @@ func (d *Delegation) Inexact(ctx context.Context) (words []string, isSearch bool
 	verdict := p.searcher.Duplicates.Confirm(ctx, p.view, targets, p.request.Received, p.request.Received)
 	found.counts = found.counts || verdict.Unfiltered || verdict.Filters != nil
 	faceted, _ := params.Bool("facet", false)
-	found.facets = found.counts && (faceted || d.Reason == "json.facet")
+	found.facets = found.counts && (faceted || d.Reason == reasonJSONFacet)
 	return found.words(), isSearch
 }
 

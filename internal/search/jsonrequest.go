@@ -88,6 +88,9 @@ func applyJSONRequest(params solr.Params) error {
 			return err
 		}
 	}
+	if request.Get("facet") != nil {
+		return reasonJSONFacet
+	}
 	return nil
 }
 
@@ -102,7 +105,8 @@ func mergedJSON(params solr.Params) (merged solr.Object, err error) {
 	slices.Sort(names)
 	for _, name := range names {
 		if name == "json.facet" || strings.HasPrefix(name, "json.facet.") {
-			return nil, Reason("json.facet")
+			merged.Set("facet", true)
+			continue
 		}
 		for _, text := range params[name] {
 			value, err := jsonwire.Decode(text)
@@ -131,7 +135,7 @@ func mergeJSONEntry(merged *solr.Object, entry solr.Entry) error {
 	earlier := merged.Get(entry.Name)
 	switch entry.Name {
 	case "facet":
-		return Reason("json.facet")
+		merged.Set("facet", true)
 	case "params":
 	case "filter", "fields":
 		merged.Set(entry.Name, append(asList(earlier), asList(entry.Value)...))

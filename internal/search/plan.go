@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"errors"
-	"math"
 	"net/http"
 	"reflect"
 	"slices"
@@ -38,6 +37,8 @@ type plan struct {
 	schemas           map[*cluster.Collection]*cluster.Schema
 
 	start, rows int
+	// ceiling, unless 0, is the most hits that a shard is asked for.
+	ceiling int
 	// pagesLocally means that start, rows and sort come from within q.
 	pagesLocally bool
 	order        sortOrder
@@ -82,6 +83,9 @@ func (p *plan) make(ctx context.Context) error {
 	if err := p.readParams(ctx); err != nil {
 		return err
 	}
+	if p.view.IsLeftToSolr(p.params) {
+		return reasonRollout
+	}
 	if err := checkFeatures(p.handler, p.params); err != nil {
 		return err
 	}
@@ -120,11 +124,8 @@ func (p *plan) readParams(ctx context.Context) (err error) {
 	if p.handler = p.config.Handlers[p.request.Handler]; p.handler == nil {
 		return ReasonHandler
 	}
-	if strings.Count(p.request.Params.Get("useParams"), ",") > maxListItems {
-		return Reason("useParams")
-	}
-	layers := p.config.ParamSets.Apply(p.request.Params.Get("useParams"), p.handler.Layers)
-	p.params, err = effectiveParams(p.request.Params, layers)
+	var layers cluster.Layers
+	p.params, layers, err = applyConfig(p.config, p.request)
 	p.view = p.view.With(ctx, p.params)
 	// A macro or a JSON body can bring an address that the edge did not see. What
 	// the operator wrote into the config is not the client's making.
@@ -168,6 +169,9 @@ func (p *plan) readShardOptions() error {
 	if !needsZooKeeper {
 		p.tolerant, tolerantErr = p.params.Bool("shards.tolerant", false)
 	}
+	if p.tolerant {
+		p.view = p.view.Tolerant()
+	}
 	p.targets, targetsErr = p.view.Targets(p.params)
 
 	qt := p.params.Get("qt")
@@ -205,6 +209,7 @@ func (p *plan) readQuery() error {
 	if startErr != nil || rowsErr != nil || p.start < 0 || p.rows < 0 {
 		return ReasonUnparsed
 	}
+	p.ceiling = p.firstCeiling()
 	if p.order, err = parseSort(paging.Get("sort"), p.config.Schema); err != nil {
 		return err
 	}
@@ -238,16 +243,6 @@ func (p *plan) merges() bool { return len(p.targets) > 1 }
 
 func (p *plan) usesScores() bool {
 	return len(p.fields.scoreNames) > 0 || p.rows > 0 && p.order.byScore()
-}
-
-// window returns the start and rows that each shard is asked for.
-func (p *plan) window() (start, rows int) {
-	// A shard adds the two in 32 bits.
-	end := min(p.start+p.rows, math.MaxInt32)
-	if !p.merges() || p.rows == 0 {
-		return p.start, end - p.start
-	}
-	return 0, end
 }
 
 // documentsPerRequest is about how many stored documents a shard can send for

@@ -25,6 +25,8 @@ type Request struct {
 	// "json", which is where Solr puts it.
 	Params   solr.Params
 	Received time.Time
+	// MaxWindow, unless 0, is how far down the hits a native search may reach.
+	MaxWindow int
 }
 
 // The plans of a native search. One that is refused before it is planned
@@ -44,6 +46,8 @@ type Answer struct {
 	Inexact []string
 	// Failures are those of shards that gave no answer.
 	Failures []error
+	// IsOutage means that another region might do better.
+	IsOutage bool
 }
 
 // Searcher holds what searches share. It is safe for concurrent use.
@@ -118,6 +122,11 @@ func (p *plan) settle(ctx context.Context, shards []*shardResult) (page, error) 
 	for {
 		if err := p.fatalFailure(shards); err != nil {
 			return page{}, err
+		}
+		if widened, err := p.widenWindow(ctx, shards); err != nil {
+			return page{}, err
+		} else if widened {
+			continue
 		}
 		merged := p.merge(shards)
 		changed, complete := p.completePage(ctx, &merged, shards)

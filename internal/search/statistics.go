@@ -33,6 +33,7 @@ func (p *plan) readScoring() error {
 		return err
 	}
 
+	wanted = wanted && !p.view.Policy.NoStatistics
 	isExact := !p.merges()
 	switch cache := p.config.StatsCache; {
 	case !p.needs.Scores:

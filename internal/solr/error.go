@@ -13,11 +13,18 @@ type Error struct {
 	// Section is the "error" section of a reply when Solr itself raised the
 	// error, so that it can be passed on untouched.
 	Section Object
+	// Setting names the limit of the gateway's that the request ran into, if any.
+	Setting string
 }
 
 // Errorf makes an error of the gateway's own.
 func Errorf(status int, format string, args ...any) *Error {
 	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// PastLimit makes an error that names the setting which would allow the request.
+func PastLimit(status int, setting, format string, args ...any) *Error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...) + " (the gateway's setting " + setting + ")", Setting: setting}
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -3,7 +3,9 @@
 package transport
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -22,32 +24,58 @@ const (
 	maxConns    = 4096
 	// maxGetLength leaves room for headers under Solr's 8 KiB limit.
 	maxGetLength = 4096
-	// maxReplyBytes bounds one buffered reply.
-	maxReplyBytes = 1 << 30
 )
 
-// ErrNotSent marks a failure from before any of the request reached the node.
-var ErrNotSent = errors.New("not sent")
+var (
+	// ErrNotSent marks a failure from before any of the request reached the node.
+	ErrNotSent = errors.New("not sent")
+	// ErrTooLarge means that a reply was longer than Options.MaxReplyBytes.
+	ErrTooLarge = errors.New("the reply is too large")
+	// ErrPoolFull is the gateway's own overload, and no fault of the node's.
+	ErrPoolFull = errors.New("the gateway has too many calls to the node under way")
+)
 
 // Client calls one node. It is safe for concurrent use.
-type Client struct {
+type Client interface {
+	// Query sends q and reads the whole reply. It ends at ctx's deadline, which
+	// must be set, but cannot be cancelled earlier.
+	Query(ctx context.Context, q Query) (Reply, error)
+	// Stream sends x and returns as soon as the reply's headers have come.
+	Stream(ctx context.Context, x Exchange) (*http.Response, error)
+	// Close drops the idle connections. Calls under way finish.
+	Close()
+}
+
+// Options hold for all of a client's connections.
+type Options struct {
+	// TLS is for an https node. Nil means the system's roots and no certificate.
+	TLS *tls.Config
+	// MaxReplyBytes bounds the reply to a Query, and is 1 GiB if zero.
+	MaxReplyBytes int
+}
+
+type httpClient struct {
 	base     url.URL
 	buffered *fasthttp.HostClient
 	streamed *http.Transport
 }
 
 // New returns a client for the node at base, such as http://host:8983/solr.
-func New(base *url.URL) *Client {
-	dialer := &net.Dialer{Timeout: dialTimeout}
+func New(base *url.URL, options Options) Client {
+	isTLS := base.Scheme == "https"
+	connect := (&net.Dialer{Timeout: dialTimeout}).DialContext
+	if isTLS {
+		// The handshake is a part of dialling, so that its failure is ErrNotSent too.
+		connect = (&tls.Dialer{NetDialer: &net.Dialer{Timeout: 2 * dialTimeout}, Config: options.TLS}).DialContext
+	}
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dialer.DialContext(ctx, network, address)
+		conn, err := connect(ctx, network, address)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
 		}
 		return conn, nil
 	}
-	isTLS := base.Scheme == "https"
-	return &Client{
+	return &httpClient{
 		base: *base,
 		buffered: &fasthttp.HostClient{
 			Addr:  fasthttp.AddMissingPort(base.Host, isTLS),
@@ -60,14 +88,14 @@ func New(base *url.URL) *Client {
 			MaxConns:                  maxConns,
 			MaxIdleConnDuration:       idleTimeout,
 			MaxIdemponentCallAttempts: 1,
-			MaxResponseBodySize:       maxReplyBytes,
+			MaxResponseBodySize:       cmp.Or(options.MaxReplyBytes, 1<<30),
 			ReadBufferSize:            16 << 10,
 			ConnPoolStrategy:          fasthttp.LIFO,
 			DisablePathNormalizing:    true,
 		},
 		streamed: &http.Transport{
 			DialContext:         dial,
-			TLSHandshakeTimeout: 5 * dialTimeout,
+			DialTLSContext:      dial,
 			MaxIdleConnsPerHost: 256,
 			IdleConnTimeout:     idleTimeout,
 			DisableCompression:  true,
@@ -75,8 +103,7 @@ func New(base *url.URL) *Client {
 	}
 }
 
-// Close drops the idle connections. Calls under way finish.
-func (c *Client) Close() {
+func (c *httpClient) Close() {
 	c.buffered.CloseIdleConnections()
 	c.streamed.CloseIdleConnections()
 }
@@ -97,9 +124,7 @@ type Reply struct {
 	Body   string
 }
 
-// Query sends q and reads the whole reply. It ends at ctx's deadline, which
-// must be set, but cannot be cancelled earlier.
-func (c *Client) Query(ctx context.Context, q Query) (Reply, error) {
+func (c *httpClient) Query(ctx context.Context, q Query) (Reply, error) {
 	if err := ctx.Err(); err != nil {
 		return Reply{}, err
 	}
@@ -141,6 +166,10 @@ func (c *Client) Query(ctx context.Context, q Query) (Reply, error) {
 	switch {
 	case errors.Is(err, fasthttp.ErrTimeout):
 		return Reply{}, context.DeadlineExceeded
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+		return Reply{}, ErrTooLarge
+	case errors.Is(err, fasthttp.ErrNoFreeConns):
+		return Reply{}, ErrPoolFull
 	case err != nil:
 		return Reply{}, err
 	}
@@ -157,7 +186,7 @@ func isStaleConnection(err error) bool {
 const Prefix = "/solr"
 
 // nodePath moves a path of the gateway's to the node's own context path.
-func (c *Client) nodePath(path string) string {
+func (c *httpClient) nodePath(path string) string {
 	if rest, ok := strings.CutPrefix(path, Prefix); ok {
 		return c.base.Path + rest
 	}

@@ -20,12 +20,10 @@ type Exchange struct {
 	Length int64
 }
 
-// Stream sends x and returns as soon as the reply's headers have come.
-//
-// It uses net/http, which unlike fasthttp notices that an idle connection has
+// Stream uses net/http, which unlike fasthttp notices that an idle connection has
 // closed before putting a write on it, hears an error that Solr sends in the
 // middle of an upload, and can be cancelled.
-func (c *Client) Stream(ctx context.Context, x Exchange) (*http.Response, error) {
+func (c *httpClient) Stream(ctx context.Context, x Exchange) (*http.Response, error) {
 	request := (&http.Request{
 		Method: x.Method,
 		URL:    &url.URL{Scheme: c.base.Scheme, Host: c.base.Host, Opaque: c.nodePath(x.Path), RawQuery: x.Query},

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"slices"
+
+	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/internal/search"
+	"github.com/solrgate/solrgate/proxy"
+	"github.com/solrgate/solrgate/router"
+)
+
+// These give each package its own view of the settings.
+
+func proxyOptions(s *config.Settings) (proxy.Options, error) {
+	options := proxy.Options{
+		Searchers:         map[string]*search.Searcher{},
+		Timeout:           s.Timeout,
+		SessionHeader:     s.Session.Header,
+		SessionCookie:     s.Session.Cookie,
+		HealthCollections: s.Health.Collections,
+		HealthAnywhere:    s.Health.AnyRegion,
+		DrainDelay:        s.DrainDelay,
+		ReadOnly:          s.ReadOnly,
+		WritesUndecided:   len(s.Fallback) > 0 && s.Writes == "",
+		Limits: proxy.Limits{
+			URL: int(s.Limits.URL), Body: int(s.Limits.Body), Params: s.Limits.Params, Nesting: s.Limits.Nesting, ResultWindow: s.Limits.ResultWindow,
+			Searches: s.Limits.Searches, Delegated: s.Limits.Delegated, Streams: s.Limits.Streams, Others: s.Limits.Others,
+			Connections: s.Limits.Connections, Buffered: int(s.Limits.Buffered),
+		},
+	}
+	certificates, err := s.TLS.Certificates()
+	if certificates != nil {
+		options.TLS = &tls.Config{Certificates: certificates, NextProtos: []string{"h2", "http/1.1"}}
+	}
+	return options, err
+}
+
+// routerOptions are for the region at that place, where home is 0.
+func routerOptions(s *config.Settings, place int) router.Options {
+	name := s.Regions()[place].Region
+	options := router.Options{
+		Region:              name,
+		SessionParam:        s.Session.Param,
+		Host:                s.Locality.Host,
+		SysProps:            s.Locality.SysProps,
+		Policies:            router.Policies{Default: policy(s, config.Collection{}), Named: map[string]router.Policy{}},
+		WarmUp:              s.Replicas.WarmUp,
+		MaxLag:              s.Replicas.MaxLag,
+		DrainedNodes:        s.Drain.Nodes,
+		IsDrained:           slices.Contains(s.Drain.Regions, name),
+		MaxDelegatedPerNode: s.Limits.DelegatedPerNode,
+		FailureShare:        s.Failover.FailureShare,
+		MaxBorrowed:         s.Failover.MaxRequests,
+		Logins:              map[string]string{},
+	}
+	for collection, own := range s.Collections {
+		options.Policies.Named[collection] = policy(s, own)
+	}
+	if place > 0 {
+		for _, login := range s.Fallback[place-1].Logins {
+			options.Logins[login.Home.Authorization()] = login.There.Authorization()
+		}
+	}
+	return options
+}
+
+func policy(s *config.Settings, own config.Collection) router.Policy {
+	return router.Policy{
+		DelegatedShare: 1 - *cmp.Or(own.NativeShare, &s.NativeShare),
+		NoStatistics:   !*cmp.Or(own.Stats, &s.Stats.Enabled),
+		NoDedup:        !*cmp.Or(own.Dedup, &s.Dedup.Enabled),
+		NoCaches:       !*cmp.Or(own.Cache, &s.Cache.Enabled),
+		NoHedging:      !*cmp.Or(own.Hedge, &s.Hedge.Enabled),
+		PartialFirst:   *cmp.Or(own.PartialFirst, &s.Failover.PartialFirst),
+	}
+}

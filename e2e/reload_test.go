@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/solrgate/solrgate/internal/localgate"
+)
+
+// changeable is a gateway whose settings file a test rewrites.
+type changeable struct {
+	*localgate.Gateway
+	t          *testing.T
+	file, base string
+}
+
+func serveChangeable(t *testing.T, base string) changeable {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "solrgate.yaml")
+	write(t, file, base)
+	return changeable{serveFile(t, file), t, file, base}
+}
+
+// after waits for the gateway to log its verdict on something that was done.
+func (g changeable) after(verdict string, do func()) {
+	g.t.Helper()
+	before := strings.Count(g.Output(), verdict)
+	do()
+	eventually(g.t, "the log says "+verdict, func() bool { return strings.Count(g.Output(), verdict) > before })
+}
+
+const accepted, rejected = "the new settings are in force", "the old stay in force"
+
+func (g changeable) set(settings string) {
+	g.t.Helper()
+	g.after(accepted, func() { write(g.t, g.file, g.base+settings) })
+}
+
+func TestRollingOutAndBackWithoutARestart(t *testing.T) {
+	createWith(t, "rolled", "exact", "router.name=implicit&shards=s1,s2&replicationFactor=2")
+	indexOn(t, "rolled", "s1", sharks("a", 1))
+	indexOn(t, "rolled", "s2", sharks("a", 9))
+	taps := newTaps(t, cloud.Nodes)
+	gateway := serveChangeable(t, fmt.Sprintf("solr: [%s]\nsession: {param: user}\n%s", cloud.Nodes[0].URL, taps.rewrite))
+	search := gateway.URL + "/solr/rolled" + sharkQuery
+	get(t, search).exact().has("response.numFound", "9")
+
+	t.Run("the share of sessions", func(t *testing.T) {
+		native := map[int]bool{}
+		for _, share := range []float64{0, 0.3, 0.7, 1} {
+			gateway.set(fmt.Sprintf("collections: {rolled: {native_share: %v}}", share))
+			for user := range 100 {
+				got := get(t, fmt.Sprintf("%s&user=%d&start=%d", search, user, int(share*10))).is(http.StatusOK)
+				if got.isNative() {
+					native[user] = true
+				} else if got.delegated("rollout"); native[user] {
+					t.Errorf("session %d went back to Solr as the share grew", user)
+				}
+			}
+			if off := math.Abs(float64(len(native)) - 100*share); off > 50*share*(1-share) {
+				t.Errorf("%d sessions of 100 are native at a share of %v", len(native), share)
+			}
+			get(t, gateway.URL+"/solr/things/select?q=*:*").exact()
+		}
+	})
+
+	t.Run("each switch", func(t *testing.T) {
+		statisticsRounds := func() int {
+			get(t, search).native()
+			taps.intercept(nil)
+			get(t, search).native()
+			return taps.count(tapped.isStatistics)
+		}
+		for _, form := range []string{"%s: {enabled: false}", "collections: {rolled: {%s: false}}"} {
+			gateway.set(fmt.Sprintf(form, "stats"))
+			get(t, search).native().marked("scores")
+			gateway.set(fmt.Sprintf(form, "dedup"))
+			get(t, gateway.URL+"/solr/rolled/select?q=t_t:shark&rows=0").native().has("response.numFound", "10")
+			gateway.set(fmt.Sprintf(form, "cache"))
+			if n := statisticsRounds(); n < 2 {
+				t.Errorf("%d requests for statistics with the caches off", n)
+			}
+		}
+		gateway.set("hedge: {enabled: false}\ntimeout: 1500ms")
+		if n := statisticsRounds(); n != 0 {
+			t.Errorf("%d requests for statistics with the caches on again", n)
+		}
+		taps.intercept(func(call tapped) bool { return call.node == 1 && call.isFor("s1") && stall(call) })
+		get(t, search+"&shards.preference=replica.location:"+cloud.Nodes[1].URL).is(http.StatusGatewayTimeout)
+		taps.intercept(nil)
+	})
+
+	t.Run("draining a node", func(t *testing.T) {
+		gateway.set(fmt.Sprintf("drain: {nodes: [%q]}", hostOf(t, cloud.Nodes[0].URL)))
+		for _, extra := range []string{"", grouped} {
+			got := get(t, search+"&shards.info=true&shards.preference=replica.location:"+cloud.Nodes[0].URL+extra).is(http.StatusOK)
+			if used := strings.Join(got.shardsInfo("shardAddress"), " "); strings.Count(used, cloud.Nodes[1].URL) != 2 {
+				t.Errorf("%s: answered by %s", got.plan(), used)
+			}
+		}
+		get(t, gateway.URL+"/solr/things/select?q=*:*").exact().has("response.numFound", "430")
+	})
+
+	t.Run("bad settings leave the old in force", func(t *testing.T) {
+		gateway.set("read_only: true")
+		for _, bad := range []string{"read_onyl: false", "native_share: 2", "limits: {url: 1MiB}", "tls: {cert_file: /absent, key_file: /absent}", "account: hunter2"} {
+			gateway.after(rejected, func() { write(t, gateway.file, gateway.base+bad) })
+			get(t, gateway.URL+"/solr/rolled/update").refusedBy("read_only", http.StatusForbidden)
+		}
+		if strings.Contains(gateway.Output(), "hunter2") {
+			t.Error("the log quotes what may be a password")
+		}
+		gateway.after(rejected, func() { must(t, gateway.Signal(syscall.SIGHUP)) })
+		gateway.set("region: renamed")
+		get(t, search).exact().from("renamed")
+		gateway.after(accepted, func() { must(t, gateway.Signal(syscall.SIGHUP)) })
+	})
+}

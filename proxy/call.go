@@ -1,0 +1,134 @@
+package proxy
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/solrgate/solrgate/internal/search"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/transport"
+	"github.com/solrgate/solrgate/router"
+)
+
+// call is a request to Solr on its way through the gateway.
+type call struct {
+	*request
+	options *Options
+	// home is the view of the gateway's own region.
+	home *router.View
+	// name and handler are the parts of /solr/NAME/HANDLER. name is a list of
+	// collections, aliases or cores, and empty for a path that has none.
+	name, handler string
+	// isV2 means that they come from a search by the version 2 API.
+	isV2 bool
+	// params are those of the URL and, if the path only reads, of the body, which
+	// is then in buffered. paramsErr says that some could not be read.
+	params    solr.Params
+	paramsErr error
+	buffered  string
+
+	kind kind
+	// isRead means that the request may be sent twice, and to another region.
+	isRead bool
+	ticket ticket
+}
+
+func (c *call) dispatch(ctx context.Context) *reply {
+	// The config must come from a region that can show it.
+	views := c.options.Regions.Views(c.home, c.params)
+	c.kind = c.kindIn(ctx, views[0])
+	if refusal := c.readAll(); refusal != nil {
+		return errorReply(c.params, refusal)
+	}
+	// Only these two need to know more than the request shows before a plan is made.
+	params, isCertain := c.params, false
+	if c.kind.onlyReads() && (c.options.ReadOnly || len(c.options.Regions) > 1) {
+		params, isCertain = search.Effective(ctx, views[0], c.searchRequest())
+	}
+	c.isRead = c.kind.onlyReads() && c.writesBy(ctx, views[0], params) == ""
+	if refusal := c.authorize(ctx, views[0], params, isCertain && c.paramsErr == nil); refusal != nil {
+		return errorReply(c.params, refusal)
+	}
+
+	views = []*router.View{c.home}
+	if len(c.options.Regions) > 1 && c.mayLeaveHome() {
+		views = c.options.Regions.Views(c.home.With(ctx, params), params)
+	}
+	// Delegated replies outlive this, so it bounds only what must end by the deadline.
+	bounded, cancel := context.WithDeadline(ctx, c.deadline())
+	defer cancel()
+	return router.Read(bounded, views, func(view *router.View) *reply {
+		answer := c.answer(ctx, bounded, view)
+		answer.view = view
+		return answer
+	})
+}
+
+// answer is one region's.
+func (c *call) answer(ctx, bounded context.Context, view *router.View) *reply {
+	searcher := c.options.Searchers[view.Region]
+	switch {
+	case c.kind != searching:
+		return c.delegate(ctx, view, searcher.Unplanned(view, c.searchRequest(), search.ReasonHandler, c.params))
+	case c.paramsErr != nil:
+		return c.delegate(ctx, view, searcher.Unplanned(view, c.searchRequest(), search.ReasonUnparsed, nil))
+	}
+	answer, delegation := c.search(bounded, searcher, view)
+	if delegation != nil {
+		return c.delegate(ctx, view, *delegation)
+	}
+	return answer
+}
+
+func (c *call) deadline() time.Time { return c.received.Add(c.options.Timeout) }
+
+func (c *call) searchRequest() search.Request {
+	return search.Request{Handler: c.handler, Params: c.params, Received: c.received, MaxWindow: c.options.Limits.ResultWindow}
+}
+
+// splitPath takes /solr/NAME/HANDLER apart. Solr's node-wide paths and the
+// admin UI's files have no name.
+func splitPath(escaped string) (name, handler string) {
+	path, err := url.PathUnescape(escaped)
+	rest, isSolr := strings.CutPrefix(path, transport.Prefix+"/")
+	if err != nil || !isSolr {
+		return "", ""
+	}
+	name, handler, _ = strings.Cut(rest, "/")
+	switch name {
+	case "admin", "css", "img", "js", "libs", "partials", "ui", "____v2":
+		handler = ""
+	}
+	if handler == "" {
+		return "", ""
+	}
+	return name, "/" + strings.TrimSuffix(handler, "/")
+}
+
+var v2Search = regexp.MustCompile(`^(?:/api|/v2|/solr/____v2)/(?:c|collections)/([\w.,-]+)(/select|/query)/?$`)
+
+func splitV2Search(path string) (name, handler string) {
+	if parts := v2Search.FindStringSubmatch(path); parts != nil {
+		return parts[1], parts[2]
+	}
+	return "", ""
+}
+
+func (c *call) session() string {
+	if name := c.options.SessionHeader; name != "" {
+		if session := c.header.Get(name); session != "" {
+			return session
+		}
+	}
+	if name := c.options.SessionCookie; name != "" {
+		cookies := http.Request{Header: http.Header{"Cookie": c.header.Clone()["Cookie"]}}
+		if cookie, err := cookies.Cookie(name); err == nil {
+			return cookie.Value
+		}
+	}
+	return ""
+}

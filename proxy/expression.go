@@ -1,0 +1,55 @@
+package proxy
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/router"
+)
+
+// readingFunctions are those of Solr's streaming expressions that only read the
+// cluster. It is a list of what is allowed because plugins can add any other.
+var readingFunctions = strings.Fields(`
+	search facet facet2D drill stats timeseries random knnSearch significantTerms nodes gatherNodes shortestPath scoreNodes
+	cartesianProduct complement fetch hashJoin having innerJoin intersect leftOuterJoin outerHashJoin list plist merge null
+	parallel reduce rollup hashRollup select shuffle sort top unique tuple echo group distinct
+	count countDist sum min max avg std per missing
+	abs add and ceil coalesce concat div eor eq floor gt gteq if isNull log log10 lt lteq matches mod mult not notNull or
+	pow raw replace round sqrt sub upper lower trim split year month day hour minute second epoch`)
+
+var (
+	quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	called = regexp.MustCompile(`([^\s,=()]*)\s*\(`)
+	named  = regexp.MustCompile(`([\w.-]+)\s*=\s*"?([^\s",)]*)`)
+	// Solr's parser has its own ideas of where a quote ends, so these are looked
+	// for within quotes too.
+	writing = regexp.MustCompile(`\b(?:update|delete|commit|daemon|executor|eval|topic|jdbc|sql|train|features|model|classify|cat)\s*\(`)
+)
+
+// expressionMayWrite errs on the side of yes.
+func (c *call) expressionMayWrite(ctx context.Context, view *router.View, expr string) bool {
+	unquoted := quoted.ReplaceAllString(expr, `""`)
+	// Solr takes comments out first, which could join two words into one.
+	if writing.MatchString(expr) || strings.Contains(expr, "/*") || strings.ContainsAny(unquoted, "#`") {
+		return true
+	}
+	for _, call := range called.FindAllStringSubmatch(unquoted, -1) {
+		if call[1] != "" && !slices.Contains(readingFunctions, call[1]) {
+			return true
+		}
+	}
+	params := solr.Params{}
+	for _, pair := range named.FindAllStringSubmatch(expr, -1) {
+		name, value := pair[1], pair[2]
+		switch {
+		case isParam(name, "shards"), isParam(name, "json"), isParamBelow(name, "json."), isAddressName(name), isParam(name, "expr"):
+			return true
+		case name != "qt" || value != "/export" && value != "/select":
+			params.Set(name, append(params[name], value)...)
+		}
+	}
+	return c.writesBy(ctx, view, params) != ""
+}

@@ -1,0 +1,33 @@
+package proxy
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/router"
+)
+
+func FuzzNesting(f *testing.F) {
+	f.Add(`a (b "c)" \( [1 TO 2}) :(`, uint8(3))
+	f.Fuzz(func(t *testing.T, text string, more uint8) {
+		depth := int(more)
+		wrapped := strings.Repeat("(", depth) + strings.ReplaceAll(text, `\`, "") + strings.Repeat(")", depth)
+		if got := nesting(wrapped, false); got > depth+len(text) || !strings.ContainsAny(text, ")]}") && got < depth {
+			t.Errorf("%q nests %d deep", wrapped, got)
+		}
+	})
+}
+
+func FuzzNoTextHidesAWrite(f *testing.F) {
+	f.Add(`top(q="a (b)", `, `)`)
+	view := &router.View{Map: &cluster.Map{}}
+	f.Fuzz(func(t *testing.T, before, after string) {
+		if expr := before + ",update(c," + after; !new(call).expressionMayWrite(t.Context(), view, expr) {
+			t.Errorf("%q passes", expr)
+		}
+		if query := strings.TrimRight(before, `\`) + `{!xcjf \u007akHost=` + after; !namesAddress(query) {
+			t.Errorf("%q passes", query)
+		}
+	})
+}

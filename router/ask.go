@@ -1,0 +1,128 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/javabin"
+	"github.com/solrgate/solrgate/internal/transport"
+)
+
+// Ask makes one call to one replica, and to no other if that fails. The
+// arguments are those of a Round and a Call.
+func (v *View) Ask(ctx context.Context, replica *cluster.Replica, phase, handler, params string) (solr.Object, error) {
+	began := time.Now()
+	reply, err := v.askCore(ctx, replica, handler, params)
+	v.router.recordCall(ctx, replica.Node, phase, time.Since(began), outcomeOf(err))
+	return reply, err
+}
+
+// AskNode is Ask for a path below the node itself, such as /admin/metrics.
+func (v *View) AskNode(ctx context.Context, node *cluster.Node, phase, path, params string) (solr.Object, error) {
+	began := time.Now()
+	reply, err := v.ask(ctx, node, path, params)
+	v.router.recordCall(ctx, node, phase, time.Since(began), outcomeOf(err))
+	return reply, err
+}
+
+func (v *View) askCore(ctx context.Context, replica *cluster.Replica, handler, params string) (solr.Object, error) {
+	ctx, span := v.router.childSpan(ctx, "shard", trace.SpanKindClient)
+	defer span.End()
+	if span.IsRecording() {
+		span.SetAttributes(attribute.String("solr.shard", replica.Shard.Name), attribute.String("solr.replica", replica.URL))
+	}
+	reply, err := v.ask(ctx, replica.Node, "/"+replica.Core+handler, params)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", replica.URL, err)
+		span.SetStatus(codes.Error, err.Error())
+	}
+	return reply, err
+}
+
+func (v *View) client(node *cluster.Node) transport.Client {
+	if v.isGateway {
+		return node.ForGateway
+	}
+	return node.ForCallers
+}
+
+func (v *View) ask(ctx context.Context, node *cluster.Node, path, params string) (solr.Object, error) {
+	header := propagation.MapCarrier{}
+	otel.GetTextMapPropagator().Inject(ctx, header)
+	if v.caller.Authorization != "" {
+		header["Authorization"] = v.caller.Authorization
+	}
+	reply, err := v.client(node).Query(ctx, transport.Query{Path: path, Params: params, Header: header})
+	switch {
+	case errors.Is(err, transport.ErrTooLarge):
+		return nil, solr.PastLimit(http.StatusBadRequest, "limits.shard_reply", "a shard's reply is too large: ask for fewer documents, fields or values")
+	case errors.Is(err, transport.ErrPoolFull):
+		return nil, solr.Errorf(http.StatusTooManyRequests, "%v", err)
+	case err != nil:
+		return nil, noAnswer{err}
+	}
+	decoded, err := javabin.Decode(reply.Body)
+	body := solr.Entries(decoded)
+	if reply.Status == http.StatusOK && solr.Entries(body.Get("error")) == nil {
+		return body, err
+	}
+	if reply.Status == http.StatusNotFound {
+		v.router.watcher.Hint() // The core has probably gone.
+	}
+	return nil, errorIn(reply.Status, body)
+}
+
+// noAnswer is the failure of a call to which no whole HTTP reply came.
+type noAnswer struct{ error }
+
+func (e noAnswer) Unwrap() error { return e.error }
+
+// outcome says how far a call got, and whose fault it is if it failed.
+type outcome int
+
+const (
+	answered outcome = iota
+	// rejected is the caller's fault, and every replica would say the same.
+	rejected
+	// refusedAsBusy is back-pressure, from Solr or the gateway, and no fault.
+	refusedAsBusy
+	notSent
+	// failed is the core's reply, while unanswered may be due to its node.
+	failed
+	unanswered
+)
+
+func outcomeOf(err error) outcome {
+	if err == nil {
+		return answered
+	}
+	said, isReply := errors.AsType[*solr.Error](err)
+	switch {
+	case errors.Is(err, transport.ErrNotSent):
+		return notSent
+	case errors.As(err, new(noAnswer)):
+		return unanswered
+	case !isReply, said.Status >= http.StatusInternalServerError, said.Status == http.StatusNotFound, said.Status == http.StatusRequestTimeout:
+		return failed
+	case said.Status == http.StatusTooManyRequests:
+		return refusedAsBusy
+	}
+	return rejected
+}
+
+// IsCallersFault reports whether every replica would give the same error.
+func IsCallersFault(err error) bool { return outcomeOf(err) == rejected }
+
+// IsBusy reports whether the error asks the caller to slow down.
+func IsBusy(err error) bool { return outcomeOf(err) == refusedAsBusy }

@@ -1,0 +1,72 @@
+package router
+
+import (
+	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/solr"
+)
+
+// Policy is what the operator has chosen for a collection. The zero Policy has
+// every feature on.
+type Policy struct {
+	// DelegatedShare of the sessions is left to Solr.
+	DelegatedShare                             float64
+	NoStatistics, NoDedup, NoCaches, NoHedging bool
+	// PartialFirst prefers a partial answer from here to a whole one from afar.
+	PartialFirst bool
+}
+
+// Policies has the policy of each collection or alias that has its own.
+type Policies struct {
+	Default Policy
+	Named   map[string]Policy
+}
+
+// of lets whichever policy holds a feature back have its way.
+func (p Policies) of(names string, collections []*cluster.Collection) Policy {
+	if len(p.Named) == 0 {
+		return p.Default
+	}
+	base, isNamed := p.Named[names]
+	if !isNamed {
+		base = p.Default
+	}
+	if len(collections) == 0 {
+		return base
+	}
+	var all Policy
+	if isNamed {
+		all = base
+	}
+	for _, collection := range collections {
+		own, found := p.Named[collection.Name]
+		if !found {
+			own = base
+		}
+		all = Policy{
+			DelegatedShare: max(all.DelegatedShare, own.DelegatedShare),
+			NoStatistics:   all.NoStatistics || own.NoStatistics,
+			NoDedup:        all.NoDedup || own.NoDedup,
+			NoCaches:       all.NoCaches || own.NoCaches,
+			NoHedging:      all.NoHedging || own.NoHedging,
+			PartialFirst:   all.PartialFirst || own.PartialFirst,
+		}
+	}
+	return all
+}
+
+// Each of these draws a session's lot independently of the others.
+const (
+	lotForRollout = iota + 1
+	lotForReplica
+	lotForRegion
+)
+
+// lot is a session's number in [0, 1). A share takes the sessions below it, so
+// one that grows never gives a session back, and all gateways agree.
+func lot(session, purpose uint64) float64 { return float64(mix(session, purpose)>>11) / (1 << 53) }
+
+// IsLeftToSolr reports whether the request's session is outside the share that
+// is served natively.
+func (v *View) IsLeftToSolr(params solr.Params) bool {
+	return v.Policy.DelegatedShare > 0 && lot(v.session(params), lotForRollout) < v.Policy.DelegatedShare
+}
