@@ -140,25 +140,7 @@ func TestSecuredSolr(t *testing.T) {
 		})
 	}
 
-	t.Run("a changed password is used once it works, and shows nowhere", func(t *testing.T) {
-		file := filepath.Join(t.TempDir(), "password")
-		write(t, file, "wrong-password")
-		gateway := serve(t, fmt.Sprintf("solr: [%s]\nlog_level: debug\naccount: {username: gateway, password_file: %q}", node.URL, file))
-		search := gateway.URL + "/solr/open" + query
-		get(t, search, as("reader")...).delegated("unknown-collection")
-		write(t, file, "gateway-password\n")
-		eventually(t, "it reads the cluster", func() bool { return get(t, search, as("reader")...).isNative() })
-		write(t, file, "mistyped-password")
-		eventually(t, "it is refused", func() bool { return strings.Contains(gateway.Output(), "the old stay in force") })
-		get(t, search, as("reader")...).exact().has("responseHeader.zkConnected", "true")
-
-		shown := gateway.Output() + get(t, gateway.URL+"/health").body + get(t, gateway.AdminURL+"/metrics").body
-		for _, secret := range []string{"-password", as("gateway")[1][6:], as("reader")[1][6:]} {
-			if strings.Contains(shown, secret) {
-				t.Errorf("%s is shown", secret)
-			}
-		}
-	})
+	t.Run("a changed password is used once it works, and shows nowhere", func(t *testing.T) { checkPasswordChange(t, node) })
 
 	t.Run("the doctor names what an account lacks", func(t *testing.T) { checkDoctorOnSecuredSolr(t, account) })
 }
@@ -176,5 +158,25 @@ func checkExactnessOnSecuredSolr(t *testing.T, settings string) {
 	get(t, solr+"/unprobed/select?q=*:*&rows=0", as("reader")...).native().marked("counts").has("response.numFoundExact", "false")
 	if n := strings.Count(gateway.Output(), "cannot confirm an index's version"); n != 1 {
 		t.Errorf("the missing permission is logged %d times:\n%s", n, gateway.Output())
+	}
+}
+
+func checkPasswordChange(t *testing.T, node *localsolr.Node) {
+	file := filepath.Join(t.TempDir(), "password")
+	write(t, file, "wrong-password")
+	gateway := serve(t, fmt.Sprintf("solr: [%s]\nlog_level: debug\naccount: {username: gateway, password_file: %q}", node.URL, file))
+	search := gateway.URL + "/solr/open/select?q=*:*"
+	get(t, search, as("reader")...).delegated("unknown-collection")
+	write(t, file, "gateway-password\n")
+	eventually(t, "it reads the cluster", func() bool { return get(t, search, as("reader")...).isNative() })
+	write(t, file, "mistyped-password")
+	eventually(t, "it is refused", func() bool { return strings.Contains(gateway.Output(), "the old stay in force") })
+	get(t, search, as("reader")...).exact().has("responseHeader.zkConnected", "true")
+
+	shown := gateway.Output() + get(t, gateway.URL+"/health").body + get(t, gateway.AdminURL+"/metrics").body
+	for _, secret := range []string{"-password", as("gateway")[1][6:], as("reader")[1][6:]} {
+		if strings.Contains(shown, secret) {
+			t.Errorf("%s is shown", secret)
+		}
 	}
 }

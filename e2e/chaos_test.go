@@ -157,11 +157,20 @@ func (c *chaos) awaitActive(t *testing.T) {
 	})
 }
 
+// pausedNode loads one side at a time: the searches that hang in Solr's aggregator
+// would use up what the gateway's delegated ones need of it.
 func (c *chaos) pausedNode(t *testing.T) {
-	ours, theirs := under(t, through(c.alone, "mirrored"), c.solr(1, "mirrored"), func() {
+	fault := func() {
 		pause(t, lasting(4*time.Second, 15*time.Second), c.Nodes[0]) // It has been the source of the topology too.
 		time.Sleep(time.Second)
-	})
+	}
+	ours, theirs := under(t, through(c.alone, "mirrored"), target{}, fault)
+	if *fullChaos {
+		c.awaitActive(t)
+		stop := c.solr(1, "mirrored").atRate(t.Context(), chaosRate)
+		fault()
+		theirs = stop()
+	}
 	report(t, ours, theirs)
 }
 

@@ -104,12 +104,12 @@ func (r response) from(region string) response {
 }
 
 // refusedBy insists on an error in Solr's shape that names a setting.
-func (r response) refusedBy(setting string, status int) response {
+func (r response) refusedBy(setting string, status int) {
 	r.t.Helper()
 	if wantsRetry := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable; wantsRetry != (r.header.Get("Retry-After") != "") {
 		r.t.Errorf("%.300s: status %d with Retry-After %q", r.url, r.status, r.header.Get("Retry-After"))
 	}
-	return r.is(status).has("error.code", strconv.Itoa(status)).says("setting " + setting + ")")
+	r.is(status).has("error.code", strconv.Itoa(status)).says("setting " + setting + ")")
 }
 
 func (r response) marks() string { return r.header.Get("X-Solrgate-Inexact") }

@@ -108,7 +108,7 @@ func TestRollingOutAndBackWithoutARestart(t *testing.T) {
 
 	t.Run("bad settings leave the old in force", func(t *testing.T) {
 		gateway.set("read_only: true")
-		for _, bad := range []string{"read_onyl: false", "native_share: 2", "limits: {url: 1MiB}", "tls: {cert_file: /absent, key_file: /absent}", "account: hunter2"} {
+		for _, bad := range []string{"readonly: false", "native_share: 2", "limits: {url: 1MiB}", "tls: {cert_file: /absent, key_file: /absent}", "account: hunter2"} {
 			gateway.after(rejected, func() { write(t, gateway.file, gateway.base+bad) })
 			get(t, gateway.URL+"/solr/rolled/update").refusedBy("read_only", http.StatusForbidden)
 		}

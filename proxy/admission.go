@@ -39,9 +39,9 @@ func (l lane) limit(limits *Limits) (n int, setting string) {
 		return limits.Delegated, "limits.delegated"
 	case streamLane:
 		return limits.Streams, "limits.streams"
-	default:
-		return limits.Others, "limits.others"
+	case otherLane:
 	}
+	return limits.Others, "limits.others"
 }
 
 // admission counts what is under way. Nothing queues: a queue would only add

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -174,7 +175,7 @@ func TestAPoisonousQueryOpensNoBreakerAndHasOneBudget(t *testing.T) {
 	for _, status := range []int{http.StatusInternalServerError, hangUp} {
 		onFakeClock(t, func(t *testing.T, start starter) {
 			east, west := start("east", 6, Options{FailureShare: 0.25}), start("west", 6, Options{FailureShare: 0.25})
-			nodes, regions := append(east.nodes, west.nodes...), Regions{east.Router, west.Router}
+			nodes, regions := slices.Concat(east.nodes, west.nodes), Regions{east.Router, west.Router}
 			for _, node := range nodes {
 				node.behave(func(core, params string) (time.Duration, int) {
 					if strings.Contains(params, "poison") {

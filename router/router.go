@@ -69,7 +69,7 @@ type Router struct {
 func New(watcher *cluster.Watcher, options Options, log *slog.Logger) (*Router, error) {
 	r := &Router{watcher: watcher, log: log}
 	r.Configure(options)
-	if err := r.telemetry.init(); err != nil {
+	if err := r.init(); err != nil {
 		return nil, fmt.Errorf("router metrics: %w", err)
 	}
 	return r, nil
