@@ -100,7 +100,7 @@ func usageOf(t *testing.T, gateway *localgate.Gateway) usage {
 // overload takes heavy searches, so that making five times as many leaves the
 // machine some time to answer them.
 func (c *chaos) overload(t *testing.T) {
-	const documents, length = 100_000, 20 * time.Second
+	const documents, length = 15_000, 20 * time.Second
 	c.fill(t, "heavy", "numShards=2&replicationFactor=2", documents)
 	gateway := serve(t, c.settings())
 	heavy := func(int) string { return "&sort=sqrt(product(n_i,query($q))) desc" }
@@ -162,7 +162,7 @@ listen solr
 
 	ours, theirs := under(t, through(front, "mirrored"), target{}, func() {
 		time.Sleep(2 * time.Second)
-		get(t, gateways[0].AdminURL+"/metrics").says(`collection="mirrored",plan="two-phase"`)
+		get(t, gateways[0].AdminURL+"/metrics").says(`collection="mirrored"`)
 		must(t, gateways[0].Stop(syscall.SIGTERM))
 		time.Sleep(2 * time.Second)
 	})

@@ -4,20 +4,21 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// scripted is one request of testdata/requests.txt, which describes the form.
+// scripted is one request of a file in testdata/requests. core.txt describes the form.
 type scripted struct {
 	// oracle is aggregator, one-core, or "delegated REASON".
 	oracle     string
 	path, body string
 }
 
-func readScript(t *testing.T) []scripted {
-	text, err := os.ReadFile("testdata/requests.txt")
+func readScript(t *testing.T, file string) []scripted {
+	text, err := os.ReadFile(file)
 	must(t, err)
 	var requests []scripted
 	oracle := ""
@@ -95,10 +96,20 @@ var (
 
 func TestScriptedRequestsEqualTheOracle(t *testing.T) {
 	var covered tally
-	for _, request := range readScript(t) {
-		covered.compare(t, request, allPasses, allFormats)
+	files, err := filepath.Glob("testdata/requests/*.txt")
+	must(t, err)
+	ran := 0
+	for _, file := range files {
+		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
+			ran++
+			for _, request := range readScript(t, file) {
+				covered.compare(t, request, allPasses, allFormats)
+			}
+		})
 	}
-	covered.check(t)
+	if ran == len(files) {
+		covered.check(t)
+	}
 }
 
 var (

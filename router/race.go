@@ -18,10 +18,10 @@ const maxWaiting = 64
 // race is one round under way. A single goroutine takes every decision; those
 // of the attempts only call and decode.
 type race struct {
-	view           *View
-	phase, handler string
-	read           func(call int, reply solr.Object) error
-	calls          []contest
+	view    *View
+	handler string
+	read    func(call int, reply solr.Object) error
+	calls   []contest
 
 	began time.Time
 	ended chan *attempt
@@ -198,11 +198,11 @@ func (r *race) receive(ctx context.Context, a *attempt) {
 // judge tells the core how an attempt ended.
 func (r *race) judge(ctx context.Context, a *attempt) {
 	a.outcome, a.reply = outcomeOf(a.err), nil
-	r.view.router.recordCall(ctx, a.replica.Node, r.phase, a.took, a.outcome)
+	r.view.router.recordCall(ctx, a.replica.Node, a.contest.Phase, a.took, a.outcome)
 	a.core.ended(a.outcome, a.isOverdue)
 	switch {
 	case a.outcome == answered && !a.hasLost:
-		a.core.timed(r.phase, a.began, a.took, false, r.peer(a), r.view.options.WarmUp)
+		a.core.timed(a.contest.Phase, a.began, a.took, false, r.peer(a), r.view.options.WarmUp)
 	case a.hasLost && (a.took >= hungAfter || !errors.Is(a.err, context.DeadlineExceeded)):
 		a.core.blame(a.outcome)
 	}
@@ -216,7 +216,7 @@ func (r *race) judgeLosers(winner *attempt) {
 			a.core.blame(a.outcome)
 		case a.isOverdue:
 			a.hasLost = true
-			a.core.timed(r.phase, a.began, 0, true, winner.core, r.view.options.WarmUp)
+			a.core.timed(a.contest.Phase, a.began, 0, true, winner.core, r.view.options.WarmUp)
 		}
 	}
 }
@@ -270,7 +270,7 @@ func (r *race) review(ctx context.Context, c *contest) {
 		if !a.isOut {
 			continue
 		}
-		if !a.isOverdue && time.Since(a.began) >= a.core.patience(r.phase, r.peer(a)) {
+		if !a.isOverdue && time.Since(a.began) >= a.core.patience(a.contest.Phase, r.peer(a)) {
 			a.isOverdue = true
 			a.core.becameOverdue()
 			a.replica.Node.Check()

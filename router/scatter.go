@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type Call struct {
 	Target Target
 	// Params are URL-encoded, and must ask for javabin.
 	Params string
+	// Phase, if set, is in place of the round's for this call.
+	Phase string
 }
 
 // Result is how one call ended.
@@ -63,8 +66,9 @@ func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T]
 		}
 		return err
 	}
-	r := &race{view: view, phase: round.Phase, handler: round.Handler, read: read, calls: make([]contest, len(round.Calls))}
+	r := &race{view: view, handler: round.Handler, read: read, calls: make([]contest, len(round.Calls))}
 	for i, call := range round.Calls {
+		call.Phase = cmp.Or(call.Phase, round.Phase)
 		r.calls[i] = contest{Call: call, place: i}
 	}
 	defer r.finish(ctx)

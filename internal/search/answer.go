@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 )
@@ -34,6 +33,10 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 	}
 	answer := p.newAnswer(http.StatusOK, flags, slices.ContainsFunc(shards, hasAnswered))
 	answer.Failures, answer.IsOutage = failures, slices.ContainsFunc(failures, p.isOutage)
+	var sections solr.Object
+	for _, s := range merged.sections {
+		s.write(&sections, &p.inexact)
+	}
 	found := p.inexactness(shards, merged)
 	merged.counts.NumFoundExact = !found.counts
 	found.counts = found.counts || flags != nil // Solr's flag for that is partialResults.
@@ -51,9 +54,7 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 		list.Docs[i] = h.doc
 	}
 	answer.Body.Set("response", &list)
-	if merged.facets.Section != nil {
-		answer.Body.Set(facet.Section, merged.facets.Section)
-	}
+	answer.Body = append(answer.Body, sections...)
 	return answer
 }
 

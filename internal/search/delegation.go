@@ -2,8 +2,8 @@ package search
 
 import (
 	"errors"
+	"slices"
 
-	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -75,9 +75,9 @@ var (
 
 // checkFeatures returns the first active part of a request that the gateway
 // does not merge.
-func checkFeatures(handler *cluster.Handler, params solr.Params) error {
-	hasQuery := false
-	for _, class := range handler.Components {
+func (p *plan) checkFeatures() error {
+	params, hasQuery := p.params, false
+	for _, class := range p.handler.Components {
 		var err error
 		switch param, known := componentSwitches[class]; {
 		case known:
@@ -86,7 +86,7 @@ func checkFeatures(handler *cluster.Handler, params solr.Params) error {
 			hasQuery = true
 		case class == "QueryElevationComponent":
 			err = checkOff(params, "enableElevation", true)
-		case class == "FacetComponent": // See readFacets.
+		case slices.ContainsFunc(features, func(f feature) bool { return f.class == class }):
 		case class == "FacetModule", class == "DebugComponent":
 			// These wake on json.facet and debug, which are checked regardless.
 		default:

@@ -29,7 +29,7 @@ func (p *plan) confirmFilters(ctx context.Context, shards []*shardResult, merged
 	p.reportDuplicates(merged)
 	targets := make([]router.Target, len(shards))
 	for i, shard := range shards {
-		targets[i] = shard.target.StartingWith(shard.replica)
+		targets[i] = shard.nextTarget()
 	}
 	ctx, cancel := p.roundContext(ctx)
 	defer cancel()

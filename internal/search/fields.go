@@ -1,55 +1,42 @@
 package search
 
 import (
-	"context"
 	"net/url"
 
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/router"
 )
 
-// fetchFields is the second phase: the caller's fields for those hits of the
-// page that lack them. The page is complete unless a shard failed, or is among
-// the changed: it no longer has a hit at the version that was ranked.
-func (p *plan) fetchFields(ctx context.Context, page []*hit, shards []*shardResult) (changed []*shardResult, complete bool) {
+const fieldsPhase = "fields"
+
+// askFields asks for the caller's fields of those hits of the page that lack them.
+// A shard on which one has changed or gone is added to changed.
+func (p *plan) askFields(next *followUp, page []*hit, shards []*shardResult, changed *[]*shardResult) {
 	asked, wanted := p.missingFields(page, shards)
 	if len(asked) == 0 {
-		return nil, true
+		return
 	}
 	keys := p.keys(true)
 	keys.score = keyField{} // A shard that is given ids computes no scores.
 	params := p.fieldsParams(keys).Encode()
-	round := router.Round[map[string]hit]{
-		Phase:   "fields",
-		Handler: p.request.Handler,
-		Read:    func(reply solr.Object) (map[string]hit, error) { return p.readFields(reply, keys) },
-	}
 	for _, shard := range asked {
-		ids := make([]string, len(wanted[shard.position]))
-		for i, h := range wanted[shard.position] {
+		hits := wanted[shard.position]
+		ids := make([]string, len(hits))
+		for i, h := range hits {
 			ids[i] = h.id
 		}
-		call := router.Call{Target: shard.target.StartingWith(shard.replica), Params: params + "&ids=" + url.QueryEscape(solr.JoinList(ids))}
+		q := &question{shard: shard, phase: fieldsPhase, params: params + "&ids=" + url.QueryEscape(solr.JoinList(ids))}
 		if p.fieldsNeedStatistics() {
-			call.Params += shard.statistics.Params
+			q.params += shard.statistics.Params
 		}
-		round.Calls = append(round.Calls, call)
+		q.readers = []reader{func(reply solr.Object) error {
+			fetched, err := p.readFields(reply, keys)
+			if err == nil && !p.attach(hits, fetched, reply) {
+				*changed = append(*changed, shard)
+			}
+			return err
+		}}
+		next.questions = append(next.questions, q)
 	}
-
-	ctx, cancel := p.roundContext(ctx)
-	defer cancel()
-	complete = true
-	for i, result := range router.Scatter(ctx, p.view, round) {
-		switch shard := asked[i]; {
-		case result.Err != nil:
-			shard.topHits, shard.replica, shard.err = topHits{}, result.Replica, result.Err
-			complete = false
-		case !p.attach(wanted[shard.position], result.Value):
-			changed = append(changed, shard)
-			complete = false
-		}
-	}
-	return changed, complete
 }
 
 // missingFields returns the shards to ask and, by position, the hits to ask for.
@@ -90,13 +77,13 @@ func (p *plan) readFields(reply solr.Object, keys keyFields) (map[string]hit, er
 }
 
 // attach gives hits their documents, unless one has changed or gone.
-func (p *plan) attach(hits []*hit, fetched map[string]hit) bool {
+func (p *plan) attach(hits []*hit, fetched map[string]hit, reply solr.Object) bool {
 	for _, h := range hits {
 		now, exists := fetched[h.id]
 		if !exists || now.version != h.version {
 			return false
 		}
-		h.doc = now.doc
+		h.doc, h.reply = now.doc, reply
 		for _, name := range p.fields.scoreNames {
 			h.doc.Fields.Set(name, h.score)
 		}

@@ -9,11 +9,13 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// Bits of shards.purpose.
+// purpose is what a shard request is for, in the bits of shards.purpose.
+type purpose int
+
 const (
-	purposeTopIDs       = 4
-	purposeRefineFacets = 32
-	purposeFields       = 64
+	ranking  purpose = 4
+	refining purpose = 32
+	fetching purpose = 64
 )
 
 // steering are the parameters with which the gateway drives a shard. A
@@ -52,8 +54,8 @@ func (p *plan) forward() error {
 		return reasonInvariants
 	}
 	appends := p.handler.Appends
-	shardsExpand := expandsMacros(p.params) && (appends.HasMacro() || p.handler.Invariants.HasMacro())
-	if shardsExpand {
+	p.shardsExpand = expandsMacros(p.params) && (appends.HasMacro() || p.handler.Invariants.HasMacro())
+	if p.shardsExpand {
 		// With isShard they would take their own macros for text.
 		delete(p.forwarded, "isShard")
 		var err error
@@ -68,7 +70,7 @@ func (p *plan) forward() error {
 			delete(p.forwarded, name)
 		}
 	}
-	if !p.shardsArriveAtSameParams(shardsExpand) {
+	if !p.shardsArriveAtSameParams() {
 		return reasonInvariants
 	}
 	return nil
@@ -76,13 +78,13 @@ func (p *plan) forward() error {
 
 // shardsArriveAtSameParams does to the forwarded parameters what a shard will
 // do, and compares the outcome with the effective ones.
-func (p *plan) shardsArriveAtSameParams(shardsExpand bool) bool {
+func (p *plan) shardsArriveAtSameParams() bool {
 	sent := p.forwarded.Clone()
 	for _, name := range steering {
 		sent.Set(name, "\x00") // Shows up a macro that depends on one of these.
 	}
 	seen := p.handler.Apply(sent)
-	if shardsExpand {
+	if p.shardsExpand {
 		var err error
 		if seen, err = effectiveParams(sent, p.handler.Layers); err != nil || seen.Get("rows") != "\x00" || seen.Get("start") != "\x00" {
 			return false
@@ -132,15 +134,15 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 	if p.merges() && p.order.needsValues() {
 		params.Set("fsv", "true")
 	}
-	p.askFacets(params)
-	purpose := purposeTopIDs
+	doing := ranking
 	if withFields {
-		purpose |= purposeFields
+		doing |= fetching
 		p.fields.ask(params, p.keys(true))
 	} else {
 		params.Set("fl", strings.Join(p.keys(false).names(), ","))
 	}
-	params.Set("shards.purpose", strconv.Itoa(p.purpose(purpose)))
+	p.askComponents(params, doing)
+	params.Set("shards.purpose", strconv.Itoa(p.purpose(doing)))
 	return params
 }
 
@@ -163,8 +165,7 @@ func (p *plan) fieldsParams(keys keyFields) solr.Params {
 	p.reset(params, "rows", "0")
 	p.reset(params, "sort", "")
 	p.reset(params, "timeAllowed", "-1")
-	facetsAreOff := p.dropFacets(params)
-	if facetsAreOff && p.fields.plain && !p.handlerSets("q") && !p.handler.Invariants.Has("defType") && !p.handlerRefers() {
+	if p.askComponents(params, fetching) && p.fields.plain && !p.handlerSets("q") && !p.handler.Invariants.Has("defType") && !p.handlerRefers() {
 		delete(params, "q")
 		delete(params, "fq")
 		p.reset(params, "defType", "lucene")
@@ -176,9 +177,9 @@ func (p *plan) fieldsParams(keys keyFields) solr.Params {
 		}
 	}
 	p.fields.ask(params, keys)
-	params.Set("shards.purpose", strconv.Itoa(purposeFields))
+	params.Set("shards.purpose", strconv.Itoa(int(fetching)))
 	if p.fieldsNeedStatistics() {
-		params.Set("shards.purpose", strconv.Itoa(p.purpose(purposeFields)))
+		params.Set("shards.purpose", strconv.Itoa(p.purpose(fetching)))
 		// Given ids, a shard takes up its statistics only in the debug component.
 		params.Set("debug", "timing")
 	}

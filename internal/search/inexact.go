@@ -40,9 +40,17 @@ func (p *plan) inexactness(shards []*shardResult, merged page) inexact {
 	}
 	found.scores = found.scores && (merged.counts.NumFound > 0 || found.counts)
 	found.counts = p.reportDuplicates(merged) || found.counts
-	found.facets = p.facets != nil && (found.facets || found.counts || !facetsAreExact(shards, merged))
+	found.facets = slices.ContainsFunc(tallying, p.uses) && (found.facets || found.counts || !countedEachOnce(shards, merged))
 	found.counts = found.counts || !merged.counts.NumFoundExact
 	return found
+}
+
+// tallying are the features that InexactFacets speaks of.
+var tallying = []string{"facet", "json.facet", "stats"}
+
+// countedEachOnce is false too when an id was seen on two shards, since both counted it.
+func countedEachOnce(shards []*shardResult, merged page) bool {
+	return len(merged.duplicates) == 0 && !slices.ContainsFunc(shards, func(s *shardResult) bool { return s.err != nil || s.partial != nil })
 }
 
 // documentReaders are Solr's handlers, beside searches, that count or list documents.

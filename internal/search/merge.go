@@ -1,7 +1,6 @@
 package search
 
 import (
-	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -12,8 +11,8 @@ type page struct {
 	hits   []*hit
 	// duplicates are pairs of hits with one id, of which only one was kept.
 	duplicates [][2]*hit
-	// facets are filled in by completePage.
-	facets facet.Result
+	// sections are filled in by completePage.
+	sections []section
 }
 
 // merge ranks the shards' hits as one list and cuts the caller's page from it.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
-	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 	"github.com/solrgate/solrgate/router"
@@ -35,6 +34,11 @@ type plan struct {
 	params, forwarded solr.Params
 	targets           []router.Target
 	schemas           map[*cluster.Collection]*cluster.Schema
+	// schemasDiffer in a field that a component has looked up.
+	schemasDiffer bool
+	// refers means that some parameter has a "$", and shardsExpand that the
+	// shards must expand macros themselves.
+	refers, shardsExpand bool
 
 	start, rows int
 	// ceiling, unless 0, is the most hits that a shard is asked for.
@@ -43,10 +47,9 @@ type plan struct {
 	pagesLocally bool
 	order        sortOrder
 	fields       fieldList
-	// facets is nil unless they are on.
-	facets     *facet.Request
-	singlePass bool
-	tolerant   bool
+	parts        []part
+	singlePass   bool
+	tolerant     bool
 	// timeAllowed is in milliseconds, and negative for no limit.
 	timeAllowed int
 
@@ -86,29 +89,13 @@ func (p *plan) make(ctx context.Context) error {
 	if p.view.IsLeftToSolr(p.params) {
 		return reasonRollout
 	}
-	if err := checkFeatures(p.handler, p.params); err != nil {
-		return err
-	}
-	if err := p.readReplyOptions(); err != nil {
-		return err
-	}
-	if err := p.readShardOptions(); err != nil {
-		return err
-	}
-	if err := p.readQuery(); err != nil {
-		return err
-	}
-	if err := p.readFacets(); err != nil {
-		return err
-	}
-	if err := p.checkConfigsAgree(ctx); err != nil {
-		return err
-	}
-	if err := p.readScoring(); err != nil {
-		return err
-	}
-	if err := p.forward(); err != nil {
-		return err
+	for _, step := range []func() error{
+		p.checkFeatures, p.readFeatures, p.readReplyOptions, p.readShardOptions, p.readQuery,
+		func() error { return p.checkConfigsAgree(ctx) }, p.planComponents, p.readScoring, p.forward,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	p.forwardScoring()
 	return nil
@@ -126,7 +113,7 @@ func (p *plan) readParams(ctx context.Context) (err error) {
 	}
 	var layers cluster.Layers
 	p.params, layers, err = applyConfig(p.config, p.request)
-	p.view = p.view.With(ctx, p.params)
+	p.view, p.refers = p.view.With(ctx, p.params), p.params.Mention("$")
 	// A macro or a JSON body can bring an address that the edge did not see. What
 	// the operator wrote into the config is not the client's making.
 	if p.params.Has("shards") && !slices.Equal(p.params["shards"], layers.Apply(nil)["shards"]) {
@@ -275,7 +262,6 @@ func (p *plan) checkConfigsAgree(ctx context.Context) error {
 		}
 		if other.Schema.UniqueKey != p.config.Schema.UniqueKey || other.StatsCache != p.config.StatsCache ||
 			!p.order.holdsFor(other.Schema) || !reflect.DeepEqual(other.Handlers[p.request.Handler], p.handler) ||
-			p.facets != nil && !p.facets.HoldsFor(other.Schema) ||
 			p.request.Params.Has("useParams") && !reflect.DeepEqual(other.ParamSets, p.config.ParamSets) {
 			return reasonCollectionsDiffer
 		}

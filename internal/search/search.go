@@ -129,9 +129,9 @@ func (p *plan) settle(ctx context.Context, shards []*shardResult) (page, error) 
 			continue
 		}
 		merged := p.merge(shards)
-		changed, complete := p.completePage(ctx, &merged, shards)
-		if complete {
-			return merged, nil
+		changed, complete, err := p.completePage(ctx, &merged, shards)
+		if complete || err != nil {
+			return merged, err
 		}
 		// A shard failed, or a commit came between the phases and a hit of the
 		// first may no longer exist or match. One pass cannot be torn like that,

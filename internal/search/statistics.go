@@ -2,9 +2,7 @@ package search
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
@@ -136,15 +134,9 @@ var besideTheQuery = map[string]string{
 // statistics with its other pages, filters and sorts.
 func (p *plan) statisticsParams() solr.Params {
 	params := p.forwarded.Clone()
-	refers := p.params.Mention("$")
-	isFree := func(name string) bool {
-		return !refers || !p.params.Mention("$"+name) && !p.params.Mention("${"+name)
-	}
-	maps.DeleteFunc(params, func(name string, _ []string) bool {
-		return (strings.HasPrefix(name, "facet.") || strings.HasPrefix(name, "f.") && strings.Contains(name, ".facet.")) && isFree(name)
-	})
+	p.muteUnless(params, never)
 	for name, off := range besideTheQuery {
-		if isFree(name) {
+		if p.isUnreferenced(name) {
 			p.reset(params, name, off)
 		}
 	}
@@ -152,11 +144,11 @@ func (p *plan) statisticsParams() solr.Params {
 }
 
 // purpose adds the bit that makes a shard take its statistics.
-func (p *plan) purpose(bits int) int {
+func (p *plan) purpose(bits purpose) int {
 	if p.scoring == byGlobalStatistics {
-		return bits | stats.PurposeSet
+		return int(bits) | stats.PurposeSet
 	}
-	return bits
+	return int(bits)
 }
 
 // fieldsNeedStatistics is true if fl explains a score or computes one.

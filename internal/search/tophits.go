@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
-	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 	"github.com/solrgate/solrgate/stats"
@@ -28,10 +27,11 @@ type shardResult struct {
 	err     error
 }
 
-// call addresses the query to the shard, trying first the replica that last answered.
-func (s *shardResult) call(params string) router.Call {
-	return router.Call{Target: s.target.StartingWith(s.replica), Params: params + s.statistics.Params + s.filter}
-}
+// nextTarget tries first the replica that last answered.
+func (s *shardResult) nextTarget() router.Target { return s.target.StartingWith(s.replica) }
+
+// runs completes the parameters of a request that runs the query.
+func (s *shardResult) runs(params string) string { return params + s.statistics.Params + s.filter }
 
 // topHits is a shard's answer to the first phase.
 type topHits struct {
@@ -42,8 +42,8 @@ type topHits struct {
 	sortValues [][]any
 	// partial is nil, true, or "omitted" if the caller wants all or nothing.
 	partial, partialDetails any
-	// facets grow as they are refined.
-	facets *facet.Counts
+	// reply is kept for the components. If partial, it may lack their sections.
+	reply solr.Object
 }
 
 // hit is one of a shard's best documents.
@@ -54,8 +54,9 @@ type hit struct {
 	id      string
 	version int64
 	score   float32
-	// doc is nil until the caller's fields have been fetched.
-	doc *solr.Document
+	// doc is nil until the caller's fields have been fetched, in reply.
+	doc   *solr.Document
+	reply solr.Object
 }
 
 // fetchTopHits is the first phase: each shard's best hits, with or without the
@@ -72,7 +73,7 @@ func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFiel
 		round.Phase = "single-pass"
 	}
 	for i, shard := range shards {
-		round.Calls[i] = shard.call(params)
+		round.Calls[i] = router.Call{Target: shard.nextTarget(), Params: shard.runs(params)}
 	}
 	ctx, cancel := p.roundContext(ctx)
 	defer cancel()
@@ -107,9 +108,7 @@ func (p *plan) roundContext(ctx context.Context) (context.Context, context.Cance
 func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (top topHits, err error) {
 	top.partial = partialFlag(reply)
 	top.partialDetails = solr.Entries(reply.Get("responseHeader")).Get("partialResultsDetails")
-	if err := p.readFacetCounts(reply, &top); err != nil {
-		return topHits{}, err
-	}
+	top.reply = reply
 	if top.list, err = documentsOf(reply); err != nil {
 		if top.partial == nil {
 			return topHits{}, err
@@ -133,7 +132,7 @@ func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (
 		top.hits[rank].rank = rank
 		if withFields {
 			p.fields.finish(doc, keys)
-			top.hits[rank].doc = doc
+			top.hits[rank].doc, top.hits[rank].reply = doc, reply
 		}
 	}
 	top.list.Docs = nil // Lets go of a deep page's worth of keys.

@@ -8,7 +8,6 @@ import (
 
 // Result is the facets by what the shards have said so far.
 type Result struct {
-	// Section is nil only if a search's one shard gave none.
 	Section any
 	Proved  bool
 	// Next has the questions for each shard, or is nil if there are none left.
@@ -17,12 +16,6 @@ type Result struct {
 
 // Merge sums the counts of the shards that have answered.
 func (r *Request) Merge(shards []*Counts) Result {
-	if r.shards == 1 {
-		if len(shards) == 0 {
-			return Result{}
-		}
-		return Result{Section: shards[0].whole, Proved: true}
-	}
 	queries := make(solr.Object, len(r.queryKeys))
 	for i, key := range r.queryKeys {
 		var sum int64

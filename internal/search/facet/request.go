@@ -7,7 +7,6 @@ package facet
 
 import (
 	"errors"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -72,9 +71,6 @@ func Parse(params solr.Params, schema Schema, shards int) (*Request, error) {
 		}
 	}
 	r := &Request{shards: shards}
-	if shards == 1 {
-		return r, nil // Its answer is passed on as it stands.
-	}
 	queries, fields := distinct(params[queryParam]), distinct(params[fieldParam])
 	if len(queries) > maxQueries {
 		return nil, Unsupported(queryParam)
@@ -193,12 +189,3 @@ func (f *field) readOptions(o *options) error {
 }
 
 var termFilters = []string{"facet.contains", "facet.matches", "facet.excludeTerms"}
-
-// HoldsFor reports whether another collection lists the same fields the same way.
-func (r *Request) HoldsFor(schema Schema) bool {
-	return !slices.ContainsFunc(r.fields, func(f field) bool {
-		other, _ := schema.Field(f.name)
-		return other.Class != f.schema.Class || other.Indexed != f.schema.Indexed || other.DocValues != f.schema.DocValues ||
-			!reflect.DeepEqual(other.Enum, f.schema.Enum)
-	})
-}

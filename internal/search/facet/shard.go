@@ -19,8 +19,6 @@ var steered = []string{"facet.limit", "facet.offset", "facet.mincount", "facet.s
 
 // Counts is all that one shard has said of a request's facets.
 type Counts struct {
-	// whole is the section of a search's only shard.
-	whole   any
 	queries []int64
 	// tallies and missing have an item for each field.
 	tallies []Tally
@@ -128,10 +126,7 @@ func joinTerms(terms []Term) string {
 func (r *Request) ReadFirst(reply solr.Object) (*Counts, error) {
 	section := reply.Get(Section)
 	queries := solr.Entries(solr.Entries(section).Get("facet_queries"))
-	switch {
-	case section != nil && r.shards == 1:
-		return &Counts{whole: section}, nil
-	case section == nil || len(queries) != len(r.queryKeys):
+	if section == nil || len(queries) != len(r.queryKeys) {
 		return nil, errMismatch
 	}
 	counts := &Counts{queries: make([]int64, len(queries)), tallies: make([]Tally, len(r.fields)), missing: make([]int64, len(r.fields))}

@@ -1,0 +1,124 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/router"
+)
+
+// followUp is a round after the first phase.
+type followUp struct {
+	plan      *plan
+	questions []*question
+}
+
+// reader takes a shard's reply, or nil if the shard ran out of time, after which
+// it should be asked nothing more. An error is the shard's, or a Reason.
+type reader func(reply solr.Object) error
+
+// question is one request of a follow-up round.
+type question struct {
+	shard *shardResult
+	phase string
+	// Either params are final, or components are still joining shared.
+	params  string
+	shared  solr.Params
+	joined  []component
+	readers []reader
+}
+
+// recount has a component join the request in which a shard runs the query again
+// for no documents. It returns that request's parameters, for the component to add to.
+func (f *followUp) recount(shard *shardResult, c component, read reader) solr.Params {
+	i := slices.IndexFunc(f.questions, func(q *question) bool { return q.shard == shard && q.shared != nil })
+	if i < 0 {
+		i, f.questions = len(f.questions), append(f.questions, &question{shard: shard, phase: "refinement", shared: f.plan.countingParams()})
+	}
+	q := f.questions[i]
+	q.joined, q.readers = append(q.joined, c), append(q.readers, read)
+	return q.shared
+}
+
+// alone sends a shard a request of a component's own, with the shard's statistics
+// and its filter for stale copies.
+func (f *followUp) alone(shard *shardResult, params solr.Params, read reader) {
+	f.questions = append(f.questions, &question{shard: shard, phase: "refinement", params: shard.runs(params.Encode()), readers: []reader{read}})
+}
+
+// countingParams run the query for no documents, with every component still on.
+func (p *plan) countingParams() solr.Params {
+	params := p.forwarded.Clone()
+	p.reset(params, "start", "0")
+	params.Set("rows", "0")
+	params.Set("fl", p.config.Schema.UniqueKey)
+	params.Set("shards.purpose", strconv.Itoa(p.purpose(refining)))
+	return params
+}
+
+// completePage fetches the page's documents and whatever its sections still need.
+// It is complete unless a shard failed, or is among the changed: it no longer has
+// a hit at the version that was ranked.
+func (p *plan) completePage(ctx context.Context, merged *page, shards []*shardResult) (changed []*shardResult, complete bool, err error) {
+	if err := p.mergeSections(merged, shards); err != nil {
+		return nil, false, err
+	}
+	next := &followUp{plan: p}
+	p.askFields(next, merged.hits, shards, &changed)
+	for isFirst := true; ; isFirst, next = false, (&followUp{plan: p}) {
+		for _, s := range merged.sections {
+			if err := s.refine(next); err != nil {
+				return nil, false, err
+			}
+		}
+		if len(next.questions) == 0 && (!isFirst || len(merged.sections) == 0) {
+			return nil, true, nil
+		}
+		if !next.run(ctx) || changed != nil {
+			return slices.DeleteFunc(changed, hasFailed), false, nil
+		}
+	}
+}
+
+// run reports whether every shard answered.
+func (f *followUp) run(ctx context.Context) (answered bool) {
+	if len(f.questions) == 0 {
+		return true
+	}
+	p := f.plan
+	round := router.Round[solr.Object]{Phase: f.questions[0].phase, Handler: p.request.Handler, Read: checkReply}
+	for _, q := range f.questions {
+		if q.shared != nil {
+			p.muteUnless(q.shared, func(c component) bool { return slices.Contains(q.joined, c) })
+			q.params = q.shard.runs(q.shared.Encode())
+		}
+		round.Calls = append(round.Calls, router.Call{Target: q.shard.nextTarget(), Params: q.params, Phase: q.phase})
+	}
+	ctx, cancel := p.roundContext(ctx)
+	defer cancel()
+	answered = true
+	for i, result := range router.Scatter(ctx, p.view, round) {
+		q, reply, err := f.questions[i], result.Value, result.Err
+		if partial := partialFlag(reply); partial != nil && q.phase != fieldsPhase {
+			q.shard.partial, reply = partial, nil // Counts of some of its documents are no better than none.
+		}
+		for _, read := range q.readers {
+			if err == nil {
+				err = read(reply)
+			}
+		}
+		if err != nil && q.shard.err == nil {
+			q.shard.topHits, q.shard.replica, q.shard.err, answered = topHits{}, result.Replica, err, false
+		}
+	}
+	return answered
+}
+
+func checkReply(reply solr.Object) (solr.Object, error) {
+	if _, err := documentsOf(reply); err != nil && partialFlag(reply) == nil {
+		return nil, err
+	}
+	return reply, nil
+}
