@@ -36,7 +36,7 @@ linters:
       require-explanation: true
       require-specific: true
     # Imports run one way:
-    # cmd > proxy, admin, doctor, audit > search > stats, dedup > export, cache
+    # cmd > proxy, admin, doctor, audit, compare > search > stats, dedup > export, cache
     # > router > cluster > transport > solr
     depguard:
       rules:
@@ -99,7 +99,7 @@ linters:
           deny: *the-rest
         edge:
           list-mode: lax
-          files: ["**/proxy/**", "**/internal/admin/**", "**/internal/doctor/**", "**/internal/audit/**"]
+          files: ["**/proxy/**", "**/internal/admin/**", "**/internal/doctor/**", "**/internal/audit/**", "**/internal/compare/**"]
           allow:
             - github.com/solrgate/solrgate/internal/solr
             - github.com/solrgate/solrgate/internal/cluster
