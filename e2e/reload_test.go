@@ -121,3 +121,28 @@ func TestRollingOutAndBackWithoutARestart(t *testing.T) {
 		gateway.after(accepted, func() { must(t, gateway.Signal(syscall.SIGHUP)) })
 	})
 }
+
+// ZooKeeper shows the topology to any account, so that proves nothing of one.
+func TestAWrongPasswordLeavesTheOldInForce(t *testing.T) {
+	taps := newTaps(t, cloud.Nodes)
+	taps.intercept(func(call tapped) bool {
+		_, password, _ := call.BasicAuth()
+		if password == "wrong" {
+			call.reply.WriteHeader(http.StatusUnauthorized)
+		}
+		return password == "wrong"
+	})
+	gateway := serveChangeable(t, fmt.Sprintf("zk: %s\n%s", cloud.ZooKeeper, taps.rewrite))
+	search := gateway.URL + "/solr/things/select?q=*:*"
+	gateway.set("account: {username: gateway, password: right}")
+	gateway.after(rejected, func() { write(t, gateway.file, gateway.base+"account: {username: gateway, password: wrong}") })
+	get(t, search).exact()
+
+	for _, server := range taps.servers {
+		cable := newCable(t, server.Listener.Addr().String())
+		cable.setCut(true)
+		gateway.base = strings.Replace(gateway.base, server.Listener.Addr().String(), cable.address, 1)
+	}
+	gateway.after(rejected, func() { write(t, gateway.file, gateway.base) })
+	get(t, search).exact()
+}

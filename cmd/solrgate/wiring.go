@@ -96,8 +96,8 @@ func retire(regions, others map[string]*region) {
 }
 
 // watch replaces a region's watcher if it must. A new one takes over from one
-// that knows the cluster only once it does too, or a wrong password would be an
-// outage.
+// that knows the cluster only once it does too, and gets as far into Solr, or a
+// wrong password or certificate would be an outage.
 func (w *wiring) watch(r *region, wanted reach) error {
 	if r.watcher != nil && reflect.DeepEqual(r.reach, wanted) {
 		return nil
@@ -109,7 +109,7 @@ func (w *wiring) watch(r *region, wanted reach) error {
 	}
 	ctx, stop := context.WithCancel(w.lifetime)
 	go watcher.Run(ctx)
-	last := r.watcher
+	last, lastRouter := r.watcher, r.router
 	r.reach, r.watcher, r.stopWatching = wanted, watcher, stop
 	if r.router, err = router.New(watcher, router.Options{}, log); err != nil {
 		return err
@@ -119,11 +119,14 @@ func (w *wiring) watch(r *region, wanted reach) error {
 		if <-watcher.Started(); !watcher.Map().Connected {
 			return errNotConnected
 		}
+		if !r.router.IsLetIn(ctx) && lastRouter.IsLetIn(ctx) {
+			return errNotConnected
+		}
 	}
 	return nil
 }
 
-var errNotConnected = errors.New("its topology cannot be read with them")
+var errNotConnected = errors.New("its topology cannot be read with them, or its nodes turn them away")
 
 func (w *wiring) remember(r *region, settings *config.Settings) {
 	wanted := memory{source: r.reach.Source, statsStaleness: settings.Stats.MaxStaleness, dedup: dedup.Options{
