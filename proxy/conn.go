@@ -22,7 +22,7 @@ const refusalPatience = time.Second
 // has no fallback, and fasthttp cannot speak it.
 func (g *Gateway) sortByProtocol(ctx context.Context, raw net.Conn, http1, http2 *connQueue) {
 	options := g.options.Load()
-	conn := &clientConn{Conn: raw, closed: func() {}}
+	conn := &clientConn{Conn: raw, raw: raw, closed: func() {}}
 	if options.TLS != nil {
 		conn.Conn = tls.Server(raw, options.TLS)
 	}
@@ -70,6 +70,7 @@ func refuseConnection(conn net.Conn, limits *Limits) {
 // TLS from the servers, which could not share a listener that negotiates.
 type clientConn struct {
 	net.Conn
+	raw    net.Conn
 	start  strings.Reader
 	closed func()
 }
@@ -79,6 +80,12 @@ func (c *clientConn) Read(p []byte) (int, error) {
 		return c.start.Read(p)
 	}
 	return c.Conn.Read(p)
+}
+
+func (c *clientConn) setLinger(seconds int) {
+	if tcp, isTCP := c.raw.(*net.TCPConn); isTCP {
+		_ = tcp.SetLinger(seconds) // It fails only if the connection has gone.
+	}
 }
 
 func (c *clientConn) Close() error {

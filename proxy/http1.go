@@ -59,7 +59,8 @@ func writeHTTP1(ctx *fasthttp.RequestCtx, answer *reply) {
 	if answer.stream != nil && answer.length < 0 && !ctx.Request.Header.IsHTTP11() && !ctx.IsHead() {
 		// fasthttp would send chunks, which HTTP/1.0 does not have.
 		ctx.HijackSetNoResponse(true)
-		ctx.Hijack(func(conn net.Conn) { writeUntilClose(conn, answer) })
+		client, _ := ctx.Conn().(*clientConn)
+		ctx.Hijack(func(net.Conn) { writeUntilClose(client, answer) })
 		return
 	}
 	ctx.SetStatusCode(answer.status)
@@ -75,16 +76,21 @@ func writeHTTP1(ctx *fasthttp.RequestCtx, answer *reply) {
 	ctx.SetBodyStream(outgoingBody{answer.stream, ctx.SetWriteDeadline}, int(answer.length))
 }
 
-func writeUntilClose(conn net.Conn, answer *reply) {
+// writeUntilClose resets the connection unless the whole reply was written, since
+// closing it is what says that a reply is whole.
+func writeUntilClose(conn *clientConn, answer *reply) {
+	defer answer.stream.Close()
+	conn.setLinger(0) // Set beforehand, in case the process ends meanwhile.
 	response := http.Response{
 		StatusCode: answer.status, ProtoMajor: 1, Header: answer.header, Close: true,
 		Body: outgoingBody{answer.stream, conn.SetWriteDeadline}, ContentLength: -1,
 	}
 	buffered := bufio.NewWriter(conn)
-	if response.Write(buffered) == nil {
-		_ = buffered.Flush()
+	if response.Write(buffered) == nil && buffered.Flush() == nil {
+		conn.setLinger(-1)
+	} else {
+		_ = conn.raw.Close() // Below TLS, which would announce a clean end.
 	}
-	_ = answer.stream.Close()
 }
 
 // rejectHTTP1 answers what is not HTTP enough to reach the handler.
