@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -91,6 +92,55 @@ func TestNoKindOfRequestStarvesAnother(t *testing.T) {
 		close(release)
 		held.Wait()
 		eventually(t, "the lane is free", func() bool { return get(t, gateway.URL+"/solr/things"+path).status == http.StatusOK })
+	}
+}
+
+// Solr goes on with a search that its caller has given up.
+func TestASearchKeepsItsPlaceWhenItsClientLeaves(t *testing.T) {
+	gateway, taps := tappedGateway(t, "limits: {searches: 1, delegated: 1}")
+	isHeld := func(call tapped) bool { return call.params.Has("held") }
+	eachProtocol(t, func(t *testing.T, through *http.Client) {
+		for lane, extra := range map[string]string{"searches": "&shards=shard1", "delegated": grouped} {
+			search := gateway.URL + "/solr/things/select?q=*:*" + extra
+			held, release := context.WithCancel(t.Context())
+			defer release()
+			waiting, leave := context.WithCancel(t.Context())
+			defer leave()
+			taps.intercept(func(call tapped) bool {
+				if isHeld(call) {
+					leave()
+					<-held.Done()
+				}
+				return false
+			})
+			request, err := http.NewRequestWithContext(waiting, http.MethodGet, search+"&held=1", nil)
+			must(t, err)
+			if reply, err := through.Do(request); err == nil {
+				t.Fatal(reply.Status, reply.Body.Close())
+			}
+			time.Sleep(100 * time.Millisecond) // For the gateway to notice.
+			get(t, search).refusedBy("limits."+lane, http.StatusTooManyRequests)
+			release()
+			eventually(t, "the place is free", func() bool { return get(t, search).status == http.StatusOK })
+		}
+	})
+}
+
+func TestACutReplyDoesNotEndCleanlyOverHTTP10(t *testing.T) {
+	gateway, taps := tappedGateway(t, "")
+	taps.intercept(func(call tapped) bool {
+		if call.params.Has("cut") {
+			faults["cut off"](call)
+		}
+		return false
+	})
+	for extra, isWhole := range map[string]bool{"": true, "&cut": false} {
+		conn := dial(t, gateway)
+		_, err := io.WriteString(conn, "GET /solr/things/export?q=*:*&fl=id&sort=id+asc"+extra+" HTTP/1.0\r\n\r\n")
+		must(t, err)
+		if reply, err := io.ReadAll(conn); (err == nil) != isWhole {
+			t.Errorf("%q: %d bytes, and then %v", extra, len(reply), err)
+		}
 	}
 }
 

@@ -5,10 +5,39 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/solrgate/solrgate/internal/localsolr"
 )
 
+func TestAnExpressionThatMayWriteIsSentOnce(t *testing.T) {
+	gateway, taps := tappedGateway(t, "")
+	isStream := func(call tapped) bool { return strings.HasSuffix(call.URL.Path, "/stream") }
+	const writes = "commit(absent, tuple(id=1))"
+	for _, test := range []struct {
+		contentType, body string
+		sent              int
+	}{
+		{formType, "expr=tuple(id=1)", len(cloud.Nodes)},
+		{formType, "expr=" + writes, 1},
+		{formType + "; charset=ISO-8859-1", "expr=" + writes, 1},
+		{"application/json", `{"params":{"expr":"` + writes + `"}}`, 1},
+	} {
+		taps.intercept(func(call tapped) bool {
+			if isStream(call) {
+				hangUp(call)
+			}
+			return false
+		})
+		post(t, gateway.URL+"/solr/things/stream", test.contentType, test.body)
+		if n := taps.count(isStream); n != test.sent {
+			t.Errorf("%s in %s was sent %d times", test.body, test.contentType, n)
+		}
+	}
+}
+
 func TestReadOnly(t *testing.T) {
-	create(t, "kept", "numShards=2")
+	must(t, cloud.UploadConfigset(t.Context(), "kept", localsolr.Additions{Config: `<requestHandler name="/similar" class="solr.MoreLikeThisHandler"/>`}))
+	createWith(t, "kept", "kept", "numShards=2")
 	index(t, "kept", numbered(1, 3))
 	gateway, taps := tappedGateway(t, "read_only: true")
 	node := cloud.Nodes[0].URL
@@ -19,6 +48,7 @@ func TestReadOnly(t *testing.T) {
 		search, search + grouped, search + "&qt=standard", search + "&qt=/select", search + "&shards.qt=/query", search + "&spellcheck.build=false",
 		search + "&shards=" + node + "/kept", search + "&shards=shard1,shard2", search + "&json.facet={n:'sum(n_i)'}", search + "&fq=${f:*:*}",
 		search + "&fq={!edismax qf=id}1 2 3 zkHost", search + "&fl=id,s:[subquery]&s.q=*:*", "/api/c/kept/select?q=*:*",
+		search + "&f.stream.facet.limit=3", search + "&ie=UTF-8", search + "&action=show", "/solr/kept/similar?q=id:1&mlt.fl=id&qt=/similar",
 		"/solr/kept/get?id=1", "/solr/kept/admin/ping", "/solr/kept/export?q=*:*&fl=id&sort=id asc",
 		"/solr/kept/stream?expr=rollup(" + listing + `, over="id", sum(n_i), count(*))`,
 	} {
@@ -47,10 +77,12 @@ func TestReadOnly(t *testing.T) {
 	refused(send(t, client, http.MethodPut, gateway.URL+"/solr/kept/select?"+mark, nil))
 	refused(get(t, gateway.URL+"/solr/kept/admin/ping?action=disable&"+mark))
 	refused(get(t, gateway.URL+"/solr/kept/admin/ping?qt=/update&"+mark))
+	refused(get(t, gateway.URL+"/solr/kept/stream?action=start&id=daemon&"+mark))
 	refused(get(t, gateway.URL+"/solr/kept/get?getVersions=9&sync="+node+"&"+mark))
 
 	for _, params := range []string{
 		"qt=/update", "qt=/select&qt=/update", "shards.qt=/update", "shards.qt=/admin/ping", "qt=${a}${b}&a=/up&b=date", "${n}=/update&n=shards.qt",
+		"ie=UTF-16BE&\x00q\x00t=\x00/\x00u", "isShard=true&a=&fq={!xcjf ${a: zkHost=x b=}}",
 		"stream.body=<commit/>", "stream.url=" + node, "stream.file=absent", "spellcheck.build=true", "suggest.buildAll=on", "spellcheck.collateParam.qt=/update",
 		`json={"params":{"shards.qt":"/update"}}`, `json={"facet":{},"queries":{"qt":"/update"}}`, `json.facet={}&json={"queries":{"qt":"/update"}}`,
 		`json={"params":{"q\u0074":"/update"}}`, `json={"params":{"qt":"/update"} oops`,
@@ -70,6 +102,7 @@ func TestReadOnly(t *testing.T) {
 		"update(kept, %s)", "commit(kept, %s)", "delete (kept, %s)", "top(n=1, sort=\"id asc\", update(kept, %s))", "daemon(%s, id=d)", "plugin(%s)",
 		"upd/**/ate(kept, %s)", `eval(tuple(expr_s="%s"))`, `parallel(kept, %s, workers=1, sort="id asc", zkHost="x")`, `jdbc(connection="x", sql="%s")`,
 		`list(%s, search(kept, q=*:*, qt="/update"))`, `list(%s, search(kept, stream.body="x"))`, `list(%s, search(kept, shards="x"))`,
+		`list(%s, search(kept, qt=" /update"))`, `list(%s, search(kept, qt="/select,/../update"))`, "list(%s, search(kept, qt\x01=/update))",
 	} {
 		refused(post(t, gateway.URL+"/solr/kept/stream?"+mark, formType, form("expr="+fmt.Sprintf(expr, listing))))
 	}
@@ -79,4 +112,19 @@ func TestReadOnly(t *testing.T) {
 	if n := taps.count(func(call tapped) bool { return call.params.Has(mark) }); n > 0 {
 		t.Errorf("%d refused requests reached Solr", n)
 	}
+
+	t.Run("Solr reads a body as it was checked", func(t *testing.T) {
+		const hidden = `{"params":{"x":"&shards.qt=/absent&"}}`
+		for body, header := range map[string][]string{
+			hidden:                             {"Connection", "User-Agent"},
+			strings.Repeat(" ", 9000) + hidden: nil,
+			"\x00" + `{"params":{"shards.qt":"/absent"}}`:                                                           nil,
+			"--b\r\nContent-Disposition: form-data; name=\"shards.qt\"; name*=utf-8''x\r\n\r\n/absent\r\n--b--\r\n": {"Content-Type", "multipart/form-data; boundary=b"},
+			"fq=id:*&fq=n_i:*": nil,
+		} {
+			header = append([]string{"Content-Type", formType, "User-Agent", "curl/8.0"}, header...)
+			send(t, client, http.MethodPost, escaped(gateway.URL+search+grouped), strings.NewReader(body), header...).is(http.StatusOK).lists("1 2 3")
+		}
+		post(t, gateway.URL+search+grouped+"&fq=-id:1", formType, "fq=-id:2").delegated("group").lists("3")
+	})
 }

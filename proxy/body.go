@@ -13,6 +13,8 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
+const formType = "application/x-www-form-urlencoded"
+
 var errBodyNotParams = errors.New("the body is not parameters in UTF-8")
 
 // readAll gathers the parameters of a request that only reads, within the
@@ -72,7 +74,7 @@ func (c *call) readBodyParams() error {
 	if err != nil || !isUTF8(attributes) || c.header.Get("Content-Encoding") != "" {
 		return errBodyNotParams
 	}
-	isForm := mediaType == "application/x-www-form-urlencoded"
+	isForm := mediaType == formType
 	// curl -d calls everything a form, so Solr looks at what curl really sent.
 	isDisguised := func(starts string) bool {
 		return isForm && strings.HasPrefix(c.header.Get("User-Agent"), "curl/") &&
@@ -83,6 +85,7 @@ func (c *call) readBodyParams() error {
 		if !utf8.ValidString(c.buffered) {
 			return errBodyNotParams
 		}
+		c.isJSON = true
 		c.params.Set("json", append([]string{c.buffered}, c.params["json"]...)...)
 		return nil
 	case isForm && !isDisguised("<"):
@@ -94,6 +97,20 @@ func (c *call) readBodyParams() error {
 		return c.readMultipart(attributes["boundary"])
 	}
 	return errBodyNotParams
+}
+
+// checkedBody returns the buffered body in a form that Solr can read only as
+// readBodyParams did. Solr guesses at what curl sends, and has its own multipart parser.
+func (c *call) checkedBody() (contentType, body string) {
+	if c.isJSON {
+		return "application/json", c.buffered
+	}
+	inURL, inBody := solr.Params{}, solr.Params{}
+	_ = inURL.ParseQuery(c.query) // It has been parsed before.
+	for name, values := range c.params {
+		inBody[name] = values[len(inURL[name]):]
+	}
+	return formType, inBody.Encode()
 }
 
 func (c *call) readMultipart(boundary string) error {

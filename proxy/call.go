@@ -30,6 +30,7 @@ type call struct {
 	params    solr.Params
 	paramsErr error
 	buffered  string
+	isJSON    bool
 
 	kind kind
 	// isRead means that the request may be sent twice, and to another region.
@@ -44,16 +45,22 @@ func (c *call) dispatch(ctx context.Context) *reply {
 	if refusal := c.readAll(); refusal != nil {
 		return errorReply(c.params, refusal)
 	}
-	// Only these two need to know more than the request shows before a plan is made.
+	// Only these three need to know more than the request shows before a plan is made.
 	params, isCertain := c.params, false
-	if c.kind.onlyReads() && (c.options.ReadOnly || len(c.options.Regions) > 1) {
+	if c.kind.onlyReads() && (c.options.ReadOnly || len(c.options.Regions) > 1 || c.handler == "/stream") {
 		params, isCertain = search.Effective(ctx, views[0], c.searchRequest())
+		isCertain = isCertain && c.paramsErr == nil && !isReadOtherwise(c.params)
 	}
-	c.isRead = c.kind.onlyReads() && c.writesBy(ctx, views[0], params) == ""
-	if refusal := c.authorize(ctx, views[0], params, isCertain && c.paramsErr == nil); refusal != nil {
+	// A search that cannot be read is still a search, but an expression may be anything.
+	c.isRead = c.kind.onlyReads() && (isCertain || c.handler != "/stream") && c.writesBy(ctx, views[0], params) == ""
+	if refusal := c.authorize(ctx, views[0], params, isCertain); refusal != nil {
 		return errorReply(c.params, refusal)
 	}
 
+	if c.isAggregated() {
+		// Solr goes on when a client leaves, so the search must keep its place.
+		ctx = context.WithoutCancel(ctx)
+	}
 	views = []*router.View{c.home}
 	if len(c.options.Regions) > 1 && c.mayLeaveHome() {
 		views = c.options.Regions.Views(c.home.With(ctx, params), params)

@@ -76,8 +76,14 @@ func (c *call) forward(ctx context.Context, view *router.View, routing solr.Para
 		IsSearch: c.isAggregated(),
 	}
 	if c.kind.onlyReads() {
-		delegation.Exchange.Length = int64(len(c.buffered))
-		delegation.Body = func() io.ReadCloser { return io.NopCloser(strings.NewReader(c.buffered)) }
+		text := c.buffered
+		if c.options.ReadOnly && text != "" {
+			var contentType string
+			contentType, text = c.checkedBody()
+			delegation.Exchange.Header.Set("Content-Type", contentType)
+		}
+		delegation.Exchange.Length = int64(len(text))
+		delegation.Body = func() io.ReadCloser { return io.NopCloser(strings.NewReader(text)) }
 	}
 	if delegation.IsSearch {
 		defer time.AfterFunc(time.Until(c.deadline()), cancel).Stop()

@@ -23,11 +23,17 @@ var readingFunctions = strings.Fields(`
 var (
 	quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	called = regexp.MustCompile(`([^\s,=()]*)\s*\(`)
-	named  = regexp.MustCompile(`([\w.-]+)\s*=\s*"?([^\s",)]*)`)
+	// Java trims control characters too.
+	named      = regexp.MustCompile(`([\w.-]+)[\x00- ]*=`)
+	plainValue = regexp.MustCompile(`^\s*(?:"([\w/.-]*)"|([\w/.-]*))\s*[,)]`)
 	// Solr's parser has its own ideas of where a quote ends, so these are looked
 	// for within quotes too.
 	writing = regexp.MustCompile(`\b(?:update|delete|commit|daemon|executor|eval|topic|jdbc|sql|train|features|model|classify|cat)\s*\(`)
 )
+
+// unknownValue stands for one that is not a plain word or path. It is neither a
+// handler nor a boolean, so it is refused wherever the value matters.
+const unknownValue = "/?"
 
 // expressionMayWrite errs on the side of yes.
 func (c *call) expressionMayWrite(ctx context.Context, view *router.View, expr string) bool {
@@ -42,13 +48,16 @@ func (c *call) expressionMayWrite(ctx context.Context, view *router.View, expr s
 		}
 	}
 	params := solr.Params{}
-	for _, pair := range named.FindAllStringSubmatch(expr, -1) {
-		name, value := pair[1], pair[2]
+	for _, at := range named.FindAllStringSubmatchIndex(expr, -1) {
+		name, value := expr[at[2]:at[3]], unknownValue
+		if plain := plainValue.FindStringSubmatch(expr[at[1]:]); plain != nil {
+			value = plain[1] + plain[2]
+		}
 		switch {
 		case isParam(name, "shards"), isParam(name, "json"), isParamBelow(name, "json."), isAddressName(name), isParam(name, "expr"):
 			return true
 		case name != "qt" || value != "/export" && value != "/select":
-			params.Set(name, append(params[name], value)...)
+			params[name] = append(params[name], value)
 		}
 	}
 	return c.writesBy(ctx, view, params) != ""

@@ -41,6 +41,8 @@ func (c *call) kindIn(ctx context.Context, view *router.View) kind {
 		return streaming
 	case c.name != "" && search.Handles(ctx, view, c.handler):
 		return searching
+	case c.isMoreLikeThis(ctx, view):
+		return lookingUp
 	case isBelow(c.handler, "/analysis"), c.handler == "/sql":
 		return inspecting
 	case !isGet, c.changesCluster(), strings.Contains(c.query, "stream."):
@@ -50,6 +52,14 @@ func (c *call) kindIn(ctx context.Context, view *router.View) kind {
 		return inspecting
 	}
 	return changing
+}
+
+func (c *call) isMoreLikeThis(ctx context.Context, view *router.View) bool {
+	if len(view.Collections) == 0 {
+		return false
+	}
+	config, err := view.Config(ctx, view.Collections[0])
+	return err == nil && slices.Contains(config.MoreLikeThis, c.handler)
 }
 
 // mayLeaveHome is false for what speaks of one core, which means something else

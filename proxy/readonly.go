@@ -42,6 +42,13 @@ func (c *call) authorize(ctx context.Context, view *router.View, params solr.Par
 	return solr.PastLimit(http.StatusForbidden, "read_only", "only searches are allowed, and %s", why)
 }
 
+// isReadOtherwise picks the parameters that change how Solr reads the others: ie
+// sets their charset, and isShard leaves their macros as they stand.
+func isReadOtherwise(params solr.Params) bool {
+	isForeign := func(charset string) bool { return !strings.EqualFold(charset, "utf-8") }
+	return slices.ContainsFunc(params["ie"], isForeign) || params.Mention("isShard") && params.HasMacro()
+}
+
 // isParam allows for a prefix, by which [subquery], spellcheck.collateParam and
 // /stream hand parameters on to requests of their own.
 func isParam(name, param string) bool {
@@ -49,9 +56,16 @@ func isParam(name, param string) bool {
 	return found && (rest == "" || strings.HasSuffix(rest, "."))
 }
 
+func isAnyParam(name string, params []string) bool {
+	return slices.ContainsFunc(params, func(param string) bool { return isParam(name, param) })
+}
+
 func isParamBelow(name, root string) bool {
 	return strings.HasPrefix(name, root) || strings.Contains(name, "."+root)
 }
+
+// contentStreams are named in full, since f.stream.* are about a field.
+var contentStreams = []string{"stream.body", "stream.file", "stream.url", "stream.contentType"}
 
 // rebuilding are the parameters with which a search rewrites a dictionary, or
 // /get syncs a core with others.
@@ -64,17 +78,17 @@ var rebuilding = []string{
 func (c *call) writesBy(ctx context.Context, view *router.View, params solr.Params) string {
 	for name, values := range params {
 		switch {
-		case isParamBelow(name, "stream."):
+		case isAnyParam(name, contentStreams):
 			return "stream.* is not"
 		case isParam(name, "qt") && slices.ContainsFunc(values, func(qt string) bool { return !c.isHarmlessQt(ctx, view, qt) }):
 			return "qt or shards.qt names something other than a search handler"
-		case name == "action" && c.handler == "/admin/ping":
-			return "a ping with an action is not"
+		case name == "action" && (c.handler == "/admin/ping" || c.handler == "/stream"):
+			return "an action on the health check or on a daemon is not"
 		case name == "expr" && c.kind == streaming:
 			if slices.ContainsFunc(values, func(expr string) bool { return c.expressionMayWrite(ctx, view, expr) }) {
 				return "the expression has a function or parameter that is not known only to read"
 			}
-		case slices.ContainsFunc(rebuilding, func(param string) bool { return isParam(name, param) }):
+		case isAnyParam(name, rebuilding):
 			if on, err := params.Bool(name, false); on || err != nil {
 				return "building, reloading or syncing is not"
 			}

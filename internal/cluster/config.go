@@ -19,6 +19,8 @@ const ExactStatsCache = "ExactStatsCache"
 type Config struct {
 	// Handlers are the plain SearchHandlers, by path.
 	Handlers map[string]*Handler
+	// MoreLikeThis has the paths of the MoreLikeThisHandlers.
+	MoreLikeThis []string
 	// Export is the ExportHandler at /export, or nil.
 	Export    *Handler
 	ParamSets ParamSets
@@ -123,6 +125,9 @@ func (r *configReply) build(sets paramSetsReply) *Config {
 	for path, declared := range r.Config.RequestHandler {
 		if Class(declared.text("class")) == "SearchHandler" && declared["enable"] != "false" {
 			config.Handlers[path] = r.handler(path, declared, config.ParamSets)
+		}
+		if Class(declared.text("class")) == "MoreLikeThisHandler" {
+			config.MoreLikeThis = append(config.MoreLikeThis, path)
 		}
 		if path == "/export" && Class(declared.text("class")) == "ExportHandler" {
 			config.Export = r.handler(path, declared, config.ParamSets)
