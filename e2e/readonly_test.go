@@ -103,6 +103,7 @@ func TestReadOnly(t *testing.T) {
 		"upd/**/ate(kept, %s)", `eval(tuple(expr_s="%s"))`, `parallel(kept, %s, workers=1, sort="id asc", zkHost="x")`, `jdbc(connection="x", sql="%s")`,
 		`list(%s, search(kept, q=*:*, qt="/update"))`, `list(%s, search(kept, stream.body="x"))`, `list(%s, search(kept, shards="x"))`,
 		`list(%s, search(kept, qt=" /update"))`, `list(%s, search(kept, qt="/select,/../update"))`, "list(%s, search(kept, qt\x01=/update))",
+		`list(%s, search(kept, path="/update"))`,
 	} {
 		refused(post(t, gateway.URL+"/solr/kept/stream?"+mark, formType, form("expr="+fmt.Sprintf(expr, listing))))
 	}

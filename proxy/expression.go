@@ -53,6 +53,9 @@ func (c *call) expressionMayWrite(ctx context.Context, view *router.View, expr s
 		if plain := plainValue.FindStringSubmatch(expr[at[1]:]); plain != nil {
 			value = plain[1] + plain[2]
 		}
+		if name == "path" { // Later versions of Solr take it in place of qt.
+			name, value = "qt", "/"+strings.TrimPrefix(value, "/")
+		}
 		switch {
 		case isParam(name, "shards"), isParam(name, "json"), isParamBelow(name, "json."), isAddressName(name), isParam(name, "expr"):
 			return true
