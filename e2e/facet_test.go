@@ -254,3 +254,31 @@ func TestFacetsThatAreSolrsToAnswer(t *testing.T) {
 	get(t, gate.URL+"/solr/half1,retyped"+query+"&facet.field=k_s").exact()
 	get(t, gate.URL+"/solr/half1,retyped"+query+"&facet.field=c_s").delegated("collections-differ")
 }
+
+func TestGeneratedPivotsAndRangesEqualOneCore(t *testing.T) {
+	r := rand.New(rand.NewPCG(11, 12))
+	fields := strings.Fields("k_s tags_ss raw_json_s title_t on_b size_enum n_i nums_is x_f x_d at_dt")
+	var covered tally
+	for range 300 {
+		path := "things/select?facet=true&sort=id asc&rows=1&fl=id&q=" + pick(r, "*:*", "body_t:"+pick(r, words...)) + pick(r, "", "&fq={!tag=n}n_i:[0 TO *]") +
+			pick(r, "", "&facet.overrequest.count=0&facet.overrequest.ratio=1") + "&facet.limit=" + pick(r, "1", "2", "4")
+		var levels []string
+		local := pick(r, "", "ex=n")
+		for _, i := range r.Perm(len(fields))[:1+r.IntN(3)] {
+			levels = append(levels, fields[i])
+			for _, option := range []string{"limit=" + pick(r, "0", "3", "6"), "offset=2", "sort=index", "pivot.mincount=" + pick(r, "0", "2", "5"), "missing=true"} {
+				switch r.IntN(9) {
+				case 0:
+					local += " facet." + option
+				case 1:
+					path += "&f." + fields[i] + ".facet." + option
+				}
+			}
+		}
+		path += "&facet.pivot={!" + local + "}" + strings.Join(levels, ",")
+		path += fmt.Sprintf("&facet.range={!%s}n_i&facet.range.start=%d&facet.range.end=%d&facet.range.gap=%d",
+			pick(r, "", "ex=n", "facet.mincount=9", "facet.range.other=all", "facet.range.include=edge"), -r.IntN(30), r.IntN(30), 1+r.IntN(9))
+		covered.compare(t, scripted{oracle: "one-core", path: path}, []string{pick(r, allPasses...)}, []string{pick(r, allFormats...)})
+	}
+	covered.check(t)
+}

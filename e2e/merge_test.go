@@ -85,7 +85,7 @@ func TestIDsThatNeedEscaping(t *testing.T) {
 
 	create(t, "hashed", "numShards=2")
 	index(t, "hashed", append(s1, s2...))
-	get(t, gate.URL+`/solr/hashed/get?ids=A\,B`).delegated("handler").lists("A,B")
+	get(t, gate.URL+`/solr/hashed/get?ids=A\,B`).exact().lists("A,B")
 }
 
 func TestAnotherUniqueKey(t *testing.T) {

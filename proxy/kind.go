@@ -35,7 +35,7 @@ func (c *call) kindIn(ctx context.Context, view *router.View) kind {
 	switch {
 	case !isGet && c.method != http.MethodPost, isBelow(c.handler, "/update"):
 		return changing
-	case c.isV2, c.handler == "/get", c.handler == "/admin/ping":
+	case c.isV2, c.handler == "/admin/ping", c.handler == "/get" && !search.Handles(ctx, view, c.handler):
 		return lookingUp
 	case c.handler == "/export", c.handler == "/stream":
 		return streaming

@@ -1,6 +1,8 @@
 package router
 
 import (
+	"slices"
+
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -13,6 +15,8 @@ type Policy struct {
 	NoStatistics, NoDedup, NoCaches, NoHedging bool
 	// PartialFirst prefers a partial answer from here to a whole one from afar.
 	PartialFirst bool
+	// RoutedTogether are fields of which each value is on one shard only.
+	RoutedTogether []string
 }
 
 // Policies has the policy of each collection or alias that has its own.
@@ -49,6 +53,9 @@ func (p Policies) of(names string, collections []*cluster.Collection) Policy {
 			NoCaches:       all.NoCaches || own.NoCaches,
 			NoHedging:      all.NoHedging || own.NoHedging,
 			PartialFirst:   all.PartialFirst || own.PartialFirst,
+		}
+		if all.RoutedTogether = base.RoutedTogether; len(collections) == 1 {
+			all.RoutedTogether = slices.Concat(base.RoutedTogether, own.RoutedTogether)
 		}
 	}
 	return all

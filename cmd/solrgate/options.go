@@ -74,5 +74,6 @@ func policy(s *config.Settings, own config.Collection) router.Policy {
 		NoCaches:       !*cmp.Or(own.Cache, &s.Cache.Enabled),
 		NoHedging:      !*cmp.Or(own.Hedge, &s.Hedge.Enabled),
 		PartialFirst:   *cmp.Or(own.PartialFirst, &s.Failover.PartialFirst),
+		RoutedTogether: own.RoutedTogether,
 	}
 }

@@ -14,10 +14,13 @@ import (
 // statistics that a request brings, and keeps none of them.
 const ExactStatsCache = "ExactStatsCache"
 
+// GetComponent is the only component of a real-time get handler.
+const GetComponent = "RealTimeGetComponent"
+
 // Config is what a search needs to know of a collection's solrconfig.xml,
 // params.json and schema. It never changes once published.
 type Config struct {
-	// Handlers are the plain SearchHandlers, by path.
+	// Handlers are the plain SearchHandlers and those for real-time get, by path.
 	Handlers map[string]*Handler
 	// MoreLikeThis has the paths of the MoreLikeThisHandlers.
 	MoreLikeThis []string
@@ -128,6 +131,10 @@ func (r *configReply) build(sets paramSetsReply) *Config {
 		}
 		if Class(declared.text("class")) == "MoreLikeThisHandler" {
 			config.MoreLikeThis = append(config.MoreLikeThis, path)
+		}
+		if Class(declared.text("class")) == "RealTimeGetHandler" && declared["components"] == nil && declared["first-components"] == nil && declared["last-components"] == nil {
+			config.Handlers[path] = r.handler(path, declared, config.ParamSets)
+			config.Handlers[path].Components = []string{GetComponent}
 		}
 		if path == "/export" && Class(declared.text("class")) == "ExportHandler" {
 			config.Export = r.handler(path, declared, config.ParamSets)

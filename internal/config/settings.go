@@ -89,12 +89,13 @@ type Settings struct {
 
 // Collection overrules, for one collection or alias, the settings that it has.
 type Collection struct {
-	NativeShare  *float64 `yaml:"native_share"`
-	Stats        *bool    `yaml:"stats"`
-	Dedup        *bool    `yaml:"dedup"`
-	Cache        *bool    `yaml:"cache"`
-	Hedge        *bool    `yaml:"hedge"`
-	PartialFirst *bool    `yaml:"partial_first"`
+	NativeShare    *float64 `yaml:"native_share"`
+	Stats          *bool    `yaml:"stats"`
+	Dedup          *bool    `yaml:"dedup"`
+	Cache          *bool    `yaml:"cache"`
+	Hedge          *bool    `yaml:"hedge"`
+	PartialFirst   *bool    `yaml:"partial_first"`
+	RoutedTogether List     `yaml:"routed_together"`
 }
 
 // Limits must all be above zero.

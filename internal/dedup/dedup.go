@@ -48,6 +48,9 @@ func NewMaps(ctx context.Context, versions *cache.Versions, options Options) *Ma
 	return &Maps{options: options, versions: versions, lifetime: ctx, followers: map[string]*follower{}}
 }
 
+// NewestBy returns the field that ranks copies before _version_ does, or "".
+func (m *Maps) NewestBy() string { return m.options.NewestBy }
+
 // Verdict is what the maps say of one search.
 type Verdict struct {
 	// Filters has, for each target, URL-encoded parameters that hide its stale

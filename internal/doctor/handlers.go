@@ -23,7 +23,6 @@ type explanation struct{ cause, advice string }
 var explanations = map[search.Reason]explanation{
 	"custom-component":  {"it has a search component that the gateway does not know", "Send searches that do not need the component to a handler without it."},
 	"invariants":        {"it pins a parameter that the gateway must set for the shards, such as rows, fl or wt", "Move that parameter to the handler's defaults."},
-	"enableElevation":   {"it has an elevator", "Put enableElevation=false in its defaults, and let the searches that need it say true."},
 	"no-unique-key":     {"the schema has no uniqueKey to merge by", "Add one, and index again."},
 	"config-unreadable": {"a config cannot be read", "See the findings of each collection."},
 	"unparsed":          {"its parameters make no sense to the gateway without more from the caller", "Look at X-Solrgate-Plan on a real search."},

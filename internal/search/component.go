@@ -44,7 +44,11 @@ type feature struct {
 
 // features are in the order of their sections in a reply.
 var features = []feature{
+	{class: "QueryComponent", name: cursorParam, isOn: hasCursor, mute: muteCursor, plan: planCursor},
 	{class: "FacetComponent", name: "facet", plan: planFacets},
+	{class: "HighlightComponent", name: "hl", plan: planHighlighting},
+	{class: "ExpandComponent", name: "expand", plan: planExpansion},
+	{class: "DebugComponent", name: "debug", isOn: wantsDebug, mute: muteDebug, plan: planDebug},
 }
 
 // part is a feature that a search uses.
@@ -171,7 +175,7 @@ func (whole) refine(*followUp) error { return nil }
 func (w whole) write(body *solr.Object, found *inexact) { w(body, found) }
 
 func (p *plan) mergeSections(merged *page, shards []*shardResult) error {
-	answered := slices.DeleteFunc(slices.Clone(shards), hasFailed)
+	answered := answering(shards)
 	if p.isVerbatim() && len(answered) > 0 {
 		merged.sections = []section{verbatim(answered[0].reply)}
 	}

@@ -34,6 +34,7 @@ const (
 	reasonNoUniqueKey       Reason = "no-unique-key"
 	reasonRollout           Reason = "rollout"
 	reasonJSONFacet         Reason = "json.facet"
+	reasonElevation         Reason = "elevation"
 	reasonShardRefused      Reason = "shard-refused"
 	// ReasonUnparsed covers every parameter that makes no sense to the gateway.
 	// Solr then says what is wrong with it in its own words.
@@ -52,9 +53,7 @@ func (p *plan) delegation(err error) *Delegation {
 // does not merge, the boolean parameter that wakes it.
 var componentSwitches = map[string]string{
 	"MoreLikeThisComponent": "mlt",
-	"HighlightComponent":    "hl",
 	"StatsComponent":        "stats",
-	"ExpandComponent":       "expand",
 	"TermsComponent":        "terms",
 	"SpellCheckComponent":   "spellcheck",
 	"SuggestComponent":      "suggest",
@@ -66,11 +65,11 @@ var (
 	// delegatedWhenPresent change what the query component, or Solr around it,
 	// puts in the reply.
 	delegatedWhenPresent = []string{
-		"cursorMark", "rq", "ids", "shards.qt", "shards.start", "shards.rows", "shards.purpose", "shard.keys",
+		"rq", "ids", "shards.qt", "shards.start", "shards.rows", "shards.purpose", "shard.keys",
 		"maxHitsAllowed", "cpuAllowed", "memAllowed", "queryUUID", "_stateVer_", "ie",
 		"stream.body", "stream.url", "stream.file",
 	}
-	delegatedWhenTrue = []string{"group", "isShard", "fsv", "segmentTerminateEarly", "canCancel", "echoHandler", "debugQuery"}
+	delegatedWhenTrue = []string{"group", "isShard", "fsv", "segmentTerminateEarly", "canCancel", "echoHandler"}
 )
 
 // checkFeatures returns the first active part of a request that the gateway
@@ -85,10 +84,9 @@ func (p *plan) checkFeatures() error {
 		case class == "QueryComponent":
 			hasQuery = true
 		case class == "QueryElevationComponent":
-			err = checkOff(params, "enableElevation", true)
+			p.mayElevate, err = params.Bool("enableElevation", true)
 		case slices.ContainsFunc(features, func(f feature) bool { return f.class == class }):
-		case class == "FacetModule", class == "DebugComponent":
-			// These wake on json.facet and debug, which are checked regardless.
+		case class == "FacetModule": // It wakes on json.facet, which is checked regardless.
 		default:
 			err = reasonCustomComponent
 		}
@@ -107,11 +105,6 @@ func (p *plan) checkFeatures() error {
 	for _, name := range delegatedWhenTrue {
 		if err := checkOff(params, name, false); err != nil {
 			return err
-		}
-	}
-	for _, value := range params["debug"] {
-		if value != "false" && value != "off" && value != "" {
-			return Reason("debug")
 		}
 	}
 	return nil

@@ -19,7 +19,7 @@ func planFacets(p *plan) (component, error) {
 	if err != nil {
 		return nil, facetReason(err)
 	}
-	if p.handler.Invariants.Has("facet.field") || slices.ContainsFunc(request.Overruling, p.handlerSets) {
+	if slices.ContainsFunc(request.Replaced, p.handler.Invariants.Has) || slices.ContainsFunc(request.Overruling, p.handlerSets) {
 		return nil, reasonInvariants
 	}
 	return &facets{request, p}, nil
@@ -79,9 +79,13 @@ func (s *facetCounts) refine(next *followUp) error {
 	if !s.isStale {
 		return nil
 	}
-	s.result, s.isStale = s.Merge(s.counts), false
+	var err error
+	if s.result, err = s.Merge(s.counts); err != nil {
+		return err
+	}
+	s.isStale = false
 	for i, questions := range s.result.Next {
-		if questions == nil {
+		if !questions.Any() {
 			continue
 		}
 		params := next.recount(s.shards[i], s.facets, func(reply solr.Object) error {
@@ -92,7 +96,7 @@ func (s *facetCounts) refine(next *followUp) error {
 			return facetReason(s.Read(questions, reply, s.counts[i]))
 		})
 		s.plan.reset(params, "facet.query", "")
-		s.Write(questions, params)
+		s.Later(questions, params)
 		s.muteAppended(params)
 	}
 	return nil

@@ -50,6 +50,10 @@ func hasAnswered(shard *shardResult) bool { return shard.err == nil }
 
 func hasFailed(shard *shardResult) bool { return shard.err != nil }
 
+func answering(shards []*shardResult) []*shardResult {
+	return slices.DeleteFunc(slices.Clone(shards), hasFailed)
+}
+
 // isForSolrToSay picks the errors that Solr gives before any handler runs, in
 // words and headers that a shard's reply does not tell: a login is needed, or
 // the map is old and the core has gone.

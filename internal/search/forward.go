@@ -118,9 +118,9 @@ func without(values, others []string) []string {
 }
 
 // topHitsParams is the first phase's request.
-func (p *plan) topHitsParams(withFields bool) solr.Params {
+func (p *plan) topHitsParams(withFields bool, rows int) solr.Params {
 	params := p.forwarded.Clone()
-	start, rows := p.window()
+	start, _ := p.window()
 	startText, rowsText := strconv.Itoa(start), strconv.Itoa(rows)
 	params.Set("start", startText)
 	if start == 0 {
@@ -131,7 +131,7 @@ func (p *plan) topHitsParams(withFields bool) solr.Params {
 		// Of a repeated local parameter, the first counts.
 		params.Set("q", "{!start="+startText+" rows="+rowsText+" "+strings.TrimPrefix(params.Get("q"), "{!"))
 	}
-	if p.merges() && p.order.needsValues() {
+	if p.merges() && (p.order.needsValues() || p.mayElevate) {
 		params.Set("fsv", "true")
 	}
 	doing := ranking
@@ -181,7 +181,7 @@ func (p *plan) fieldsParams(keys keyFields) solr.Params {
 	if p.fieldsNeedStatistics() {
 		params.Set("shards.purpose", strconv.Itoa(p.purpose(fetching)))
 		// Given ids, a shard takes up its statistics only in the debug component.
-		params.Set("debug", "timing")
+		params.Set("debug", append(slices.Clone(params["debug"]), "timing")...)
 	}
 	return params
 }

@@ -11,6 +11,9 @@ type page struct {
 	hits   []*hit
 	// duplicates are pairs of hits with one id, of which only one was kept.
 	duplicates [][2]*hit
+	// placesLeft has, by position, how many places of the window were still open when
+	// a shard's hits ran out, or 0 if they did not.
+	placesLeft []int
 	// sections are filled in by completePage.
 	sections []section
 }
@@ -36,7 +39,17 @@ func (p *plan) merge(shards []*shardResult) page {
 		merged.counts.NumFoundExact = false // There may be more further down.
 	}
 
-	skipped, _ := p.window()
+	if p.nearest != nil {
+		merged.counts.NumFound = min(merged.counts.NumFound, int64(p.nearest.topK))
+	}
+
+	skipped, places := p.window()
+	merged.placesLeft = make([]int, len(p.targets))
+	for i, queue := range queues {
+		if len(queue) == 0 {
+			merged.placesLeft[shards[i].position] = places
+		}
+	}
 	for skip := p.start - skipped; len(merged.hits) < p.rows; skip-- {
 		best := -1
 		for i, queue := range queues {
@@ -50,7 +63,10 @@ func (p *plan) merge(shards []*shardResult) page {
 		if skip <= 0 {
 			merged.hits = append(merged.hits, queues[best][0])
 		}
-		queues[best] = queues[best][1:]
+		places--
+		if queues[best] = queues[best][1:]; len(queues[best]) == 0 {
+			merged.placesLeft[shards[best].position] = places
+		}
 	}
 	return merged
 }

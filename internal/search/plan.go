@@ -41,15 +41,20 @@ type plan struct {
 	refers, shardsExpand bool
 
 	start, rows int
-	// ceiling, unless 0, is the most hits that a shard is asked for.
-	ceiling int
 	// pagesLocally means that start, rows and sort come from within q.
 	pagesLocally bool
 	order        sortOrder
 	fields       fieldList
 	parts        []part
-	singlePass   bool
-	tolerant     bool
+	// A component may have costly work done on each document that is fetched, and
+	// may need scores that the page does not.
+	fetchesMore, scoresMore bool
+	// nearest is set for a {!knn} query.
+	nearest *nearest
+	// mayElevate means that an elevator is on, and may or may not have a rule to apply.
+	mayElevate bool
+	singlePass bool
+	tolerant   bool
 	// timeAllowed is in milliseconds, and negative for no limit.
 	timeAllowed int
 
@@ -89,10 +94,15 @@ func (p *plan) make(ctx context.Context) error {
 	if p.view.IsLeftToSolr(p.params) {
 		return reasonRollout
 	}
-	for _, step := range []func() error{
-		p.checkFeatures, p.readFeatures, p.readReplyOptions, p.readShardOptions, p.readQuery,
-		func() error { return p.checkConfigsAgree(ctx) }, p.planComponents, p.readScoring, p.forward,
-	} {
+	agree := func() error { return p.checkConfigsAgree(ctx) }
+	steps := []func() error{
+		p.checkFeatures, p.readFeatures, p.readReplyOptions, p.readShardOptions, p.readQuery, agree,
+		p.planComponents, p.readGroups, p.readNearest, p.choosePasses, p.readScoring, p.forward,
+	}
+	if p.isGet() {
+		steps = []func() error{p.readReplyOptions, p.readShardOptions, p.readGet, agree, p.forward}
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
@@ -196,7 +206,6 @@ func (p *plan) readQuery() error {
 	if startErr != nil || rowsErr != nil || p.start < 0 || p.rows < 0 {
 		return ReasonUnparsed
 	}
-	p.ceiling = p.firstCeiling()
 	if p.order, err = parseSort(paging.Get("sort"), p.config.Schema); err != nil {
 		return err
 	}
@@ -207,8 +216,13 @@ func (p *plan) readQuery() error {
 	if p.fields.taken[scoreField] && p.usesScores() || len(p.fields.scoreNames)+len(p.fields.rawNames) > maxListItems {
 		return Reason("fl")
 	}
+	return nil
+}
 
+func (p *plan) choosePasses() (err error) {
 	p.singlePass, err = p.params.Bool("distrib.singlePass", p.isSinglePassCheaper())
+	// The members of groups come with the first request's fields.
+	p.singlePass = p.singlePass || p.isVerbatim() && p.uses("expand")
 	return err
 }
 
@@ -237,12 +251,11 @@ func (p *plan) usesScores() bool {
 const documentsPerRequest = 5
 
 func (p *plan) isSinglePassCheaper() bool {
-	if !p.merges() || p.rows == 0 || p.fields.onlyKeys {
+	if !p.merges() || p.rows == 0 || p.fields.onlyKeys && !p.fetchesMore {
 		return true
 	}
-	_, perShard := p.window()
-	wasted := len(p.targets)*perShard - p.rows
-	return p.fields.plain && wasted <= documentsPerRequest*min(len(p.targets), p.rows)
+	wasted := len(p.targets)*p.firstCeiling() - p.rows
+	return p.fields.plain && !p.fetchesMore && wasted <= documentsPerRequest*min(len(p.targets), p.rows)
 }
 
 // checkConfigsAgree makes sure that one plan holds for every collection that

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -66,7 +65,11 @@ func (s *Searcher) Search(ctx context.Context, view *router.View, request Reques
 	p := &plan{searcher: s, view: view, request: request}
 	err := p.make(ctx)
 	var answer *Answer
-	if err == nil {
+	switch {
+	case err != nil:
+	case p.isGet():
+		answer, err = p.get(ctx)
+	default:
 		answer, err = p.run(ctx)
 	}
 	var refusal *solr.Error
@@ -104,7 +107,11 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 		return nil, err
 	}
 	for attempt := 1; ; attempt++ {
-		p.fetchTopHits(ctx, slices.DeleteFunc(slices.Clone(shards), hasFailed), p.singlePass)
+		p.pickNearest(ctx, answering(shards))
+		for _, shard := range shards {
+			shard.ceiling = p.firstCeiling()
+		}
+		p.fetchTopHits(ctx, answering(shards), p.singlePass)
 		merged, err := p.settle(ctx, shards)
 		if err != nil {
 			return nil, err
@@ -123,12 +130,13 @@ func (p *plan) settle(ctx context.Context, shards []*shardResult) (page, error) 
 		if err := p.fatalFailure(shards); err != nil {
 			return page{}, err
 		}
-		if widened, err := p.widenWindow(ctx, shards); err != nil {
+		merged := p.merge(shards)
+		if err := p.checkWindow(merged); err != nil {
 			return page{}, err
-		} else if widened {
+		}
+		if p.raiseCeilings(ctx, merged, shards) {
 			continue
 		}
-		merged := p.merge(shards)
 		changed, complete, err := p.completePage(ctx, &merged, shards)
 		if complete || err != nil {
 			return merged, err

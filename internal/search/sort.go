@@ -107,7 +107,8 @@ func (o sortOrder) readValues(section solr.Object, hits int) ([][]any, error) {
 			continue
 		}
 		if len(section) > 0 {
-			columns[i], _ = section[0].Value.([]any)
+			raw, _ := section[0].Value.([]any)
+			columns[i] = slices.Clone(raw) // A cursor needs them as they came.
 			section = section[1:]
 		}
 		if len(columns[i]) != hits {

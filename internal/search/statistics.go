@@ -25,7 +25,7 @@ func (p *plan) readScoring() error {
 	if p.rows > 0 {
 		functions = slices.Concat(functions, p.order.functions())
 	}
-	p.needs = stats.NeedsOf(p.params, p.config.Plugins, p.usesScores() || p.fields.explains, functions)
+	p.needs = stats.NeedsOf(p.params, p.config.Plugins, p.usesScores() || p.fields.explains || p.scoresMore, functions)
 	wanted, err := p.params.Bool("distrib.statsCache", true)
 	if err != nil {
 		return err
@@ -45,10 +45,10 @@ func (p *plan) readScoring() error {
 		isExact = len(p.targets[0].Collection.Shards) == 1 && !p.merges()
 	}
 	if !isExact || p.needs.Incurable && p.merges() {
-		p.inexact.scores, p.inexact.counts = true, p.needs.Filters
+		p.inexact.scores, p.inexact.counts = true, p.inexact.counts || p.needs.Filters
 	}
 
-	p.inexact.facets = p.merges() && slices.ContainsFunc(p.params["facet.query"], func(query string) bool {
+	p.inexact.facets = p.inexact.facets || p.merges() && slices.ContainsFunc(p.params["facet.query"], func(query string) bool {
 		return stats.FiltersByScore(query, p.params)
 	})
 

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,7 +20,10 @@ type shardResult struct {
 
 	// These go with each request that runs the query.
 	statistics stats.Shard
-	filter     string
+	// filter hides its stale copies, and picked all but its nearest neighbours.
+	filter, picked string
+	// ceiling is the rows that it is asked for.
+	ceiling int
 
 	topHits
 	replica *cluster.Replica
@@ -31,7 +35,9 @@ type shardResult struct {
 func (s *shardResult) nextTarget() router.Target { return s.target.StartingWith(s.replica) }
 
 // runs completes the parameters of a request that runs the query.
-func (s *shardResult) runs(params string) string { return params + s.statistics.Params + s.filter }
+func (s *shardResult) runs(params string) string {
+	return params + s.statistics.Params + s.filter + s.picked
+}
 
 // topHits is a shard's answer to the first phase.
 type topHits struct {
@@ -43,7 +49,10 @@ type topHits struct {
 	// partial is nil, true, or "omitted" if the caller wants all or nothing.
 	partial, partialDetails any
 	// reply is kept for the components. If partial, it may lack their sections.
-	reply solr.Object
+	reply     solr.Object
+	hasFields bool
+	// unmergeable is the Reason why Solr must answer after all.
+	unmergeable error
 }
 
 // hit is one of a shard's best documents.
@@ -62,24 +71,33 @@ type hit struct {
 // fetchTopHits is the first phase: each shard's best hits, with or without the
 // fields that the caller wants.
 func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFields bool) {
-	params, keys := p.topHitsParams(withFields).Encode(), p.keys(withFields)
+	keys, params := p.keys(withFields), map[int]string{}
 	round := router.Round[topHits]{
 		Phase:   "top-ids",
 		Handler: p.request.Handler,
 		Calls:   make([]router.Call, len(shards)),
-		Read:    func(reply solr.Object) (topHits, error) { return p.readTopHits(reply, keys, withFields) },
+		Read: func(reply solr.Object) (topHits, error) {
+			top, err := p.readTopHits(reply, keys, withFields)
+			if errors.As(err, new(Reason)) {
+				return topHits{unmergeable: err}, nil // No fault of the replica's.
+			}
+			return top, err
+		},
 	}
 	if withFields {
 		round.Phase = "single-pass"
 	}
 	for i, shard := range shards {
-		round.Calls[i] = router.Call{Target: shard.nextTarget(), Params: shard.runs(params)}
+		if params[shard.ceiling] == "" {
+			params[shard.ceiling] = p.topHitsParams(withFields, shard.ceiling).Encode()
+		}
+		round.Calls[i] = router.Call{Target: shard.nextTarget(), Params: shard.runs(params[shard.ceiling])}
 	}
 	ctx, cancel := p.roundContext(ctx)
 	defer cancel()
 	for i, result := range router.Scatter(ctx, p.view, round) {
 		shard := shards[i]
-		shard.topHits, shard.replica, shard.elapsed, shard.err = result.Value, result.Replica, result.Elapsed, result.Err
+		shard.topHits, shard.replica, shard.elapsed, shard.err = result.Value, result.Replica, result.Elapsed, cmp.Or(result.Err, result.Value.unmergeable)
 		for rank := range shard.hits {
 			shard.hits[rank].shard = shard
 		}
@@ -108,7 +126,10 @@ func (p *plan) roundContext(ctx context.Context) (context.Context, context.Cance
 func (p *plan) readTopHits(reply solr.Object, keys keyFields, withFields bool) (top topHits, err error) {
 	top.partial = partialFlag(reply)
 	top.partialDetails = solr.Entries(reply.Get("responseHeader")).Get("partialResultsDetails")
-	top.reply = reply
+	top.reply, top.hasFields = reply, withFields
+	if sorts := solr.Entries(reply.Get("sort_values")); len(sorts) > 0 && sorts[0].Name == "_elevate_" {
+		return topHits{}, reasonElevation
+	}
 	if top.list, err = documentsOf(reply); err != nil {
 		if top.partial == nil {
 			return topHits{}, err

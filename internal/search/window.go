@@ -4,60 +4,76 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"slices"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// Clients ask for a hundred million rows to mean all, and mostly get a few. So
-// the limit on the window is on the hits that there are. A search that might pass
-// it first asks each shard for trialRows, which mostly settles it either way.
-const trialRows = 1000
+// Any one shard could hold the whole window, but mostly each holds about its
+// share. So for a wide window a shard is first asked for less, its ceiling, and
+// again if the merge runs through all that it gave.
+const (
+	minWideWindow = 100
+	// Asking again would count the facets again, which only a wider window repays.
+	minWideWindowWithTallies = 1000
+	// Clients ask for a hundred million rows to mean all, and mostly get a few. So
+	// the limit on the window is on the hits that there are, and a search that might
+	// pass it starts with trialRows, which mostly settles it either way.
+	trialRows = 1000
+)
 
-func (p *plan) firstCeiling() int {
-	if limit := p.request.MaxWindow; limit > 0 && p.rows > 0 && p.start+p.rows > limit {
-		return min(trialRows, limit+1)
-	}
-	return 0
-}
-
-// window returns the start and rows that each shard is asked for.
+// window returns the start and rows that a shard must give for the page to be sure.
 func (p *plan) window() (start, rows int) {
 	// A shard adds the two in 32 bits.
 	end := min(p.start+p.rows, math.MaxInt32)
 	if !p.merges() || p.rows == 0 {
-		start = p.start
+		return p.start, end - p.start
 	}
-	if p.ceiling > 0 {
-		return start, min(end-start, p.ceiling)
-	}
-	return start, end - start
+	return 0, end
 }
 
-// widenWindow asks again the shards that the ceiling has cut short, and reports
-// whether there were any. It refuses a search with more hits than the limit.
-func (p *plan) widenWindow(ctx context.Context, shards []*shardResult) (widened bool, err error) {
-	if p.ceiling == 0 {
-		return false, nil
+func (p *plan) mayPassLimit() bool {
+	return p.request.MaxWindow > 0 && p.rows > 0 && p.start+p.rows > p.request.MaxWindow
+}
+
+// firstCeiling is the rows that each shard is asked for at first.
+func (p *plan) firstCeiling() int {
+	_, rows := p.window()
+	switch {
+	case p.mayPassLimit():
+		return min(rows, trialRows, p.request.MaxWindow+1)
+	case rows < minWideWindow, rows < minWideWindowWithTallies && slices.ContainsFunc(tallying, p.uses):
+		return rows
 	}
-	var found int64
-	var cutShort []*shardResult
-	for _, shard := range shards {
-		if hasAnswered(shard) {
-			found += shard.list.NumFound
-		}
-		if len(shard.hits) == p.ceiling {
-			cutShort = append(cutShort, shard)
-		}
-	}
-	limit := p.request.MaxWindow
-	if found > int64(limit) {
-		return false, solr.PastLimit(http.StatusBadRequest, "limits.result_window",
+	share := float64(rows) / float64(len(p.targets))
+	return min(rows, int(1.25*share+4*math.Sqrt(share))+1)
+}
+
+// checkWindow refuses a search that has more hits than the limit lets it reach.
+func (p *plan) checkWindow(merged page) error {
+	if limit, found := p.request.MaxWindow, merged.counts.NumFound; p.mayPassLimit() && found > int64(limit) {
+		return solr.PastLimit(http.StatusBadRequest, "limits.result_window",
 			"start plus rows may reach %d hits, and this search has %d: page with cursorMark, or use /export", limit, found)
 	}
-	if cutShort == nil || p.ceiling > limit {
-		return false, nil
+	return nil
+}
+
+// raiseCeilings asks again the shards that may have more for the page, for as much
+// as could still matter. It reports whether there were any.
+func (p *plan) raiseCeilings(ctx context.Context, merged page, shards []*shardResult) bool {
+	_, rows := p.window()
+	if p.mayPassLimit() {
+		rows = min(rows, p.request.MaxWindow+1)
 	}
-	p.ceiling = limit + 1
-	p.fetchTopHits(ctx, cutShort, p.singlePass)
-	return true, nil
+	var cutShort []*shardResult
+	for _, shard := range shards {
+		left := merged.placesLeft[shard.position]
+		if left > 0 && shard.ceiling < rows && len(shard.hits) == shard.ceiling && shard.list.NumFound > int64(shard.ceiling) {
+			shard.ceiling, cutShort = min(rows, shard.ceiling+left), append(cutShort, shard)
+		}
+	}
+	if cutShort != nil {
+		p.fetchTopHits(ctx, cutShort, p.singlePass)
+	}
+	return cutShort != nil
 }

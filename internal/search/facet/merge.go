@@ -1,7 +1,10 @@
 package facet
 
 import (
+	"cmp"
+	"errors"
 	"math"
+	"slices"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -14,8 +17,16 @@ type Result struct {
 	Next []Questions
 }
 
+// ask returns where to add a shard's questions.
+func (r *Result) ask(shard, of int) *Questions {
+	if r.Next == nil {
+		r.Next = make([]Questions, of)
+	}
+	return &r.Next[shard]
+}
+
 // Merge sums the counts of the shards that have answered.
-func (r *Request) Merge(shards []*Counts) Result {
+func (r *Request) Merge(shards []*Counts) (Result, error) {
 	queries := make(solr.Object, len(r.queryKeys))
 	for i, key := range r.queryKeys {
 		var sum int64
@@ -35,24 +46,44 @@ func (r *Request) Merge(shards []*Counts) Result {
 			missing += shard.missing[i]
 		}
 		f := &r.fields[i]
-		standing := f.Merge(tallies)
+		standing := f.standing(tallies)
 		fields[i] = solr.Entry{Name: f.key, Value: f.page(standing.Top, missing)}
 		result.Proved = result.Proved && standing.Proved
-		if standing.Asks != nil && result.Next == nil {
-			result.Next = make([]Questions, len(shards))
-		}
 		for s, ask := range standing.Asks {
-			result.Next[s].add(i, ask)
+			result.ask(s, len(shards)).add(i, ask)
 		}
 	}
-	result.Section = solr.Object{
+	ranges, rangesErr := r.mergeRanges(shards)
+	intervals, intervalsErr := r.mergeIntervals(shards)
+	section := solr.Object{
 		{Name: "facet_queries", Value: queries},
 		{Name: "facet_fields", Value: fields},
-		{Name: "facet_ranges", Value: solr.Object{}},
-		{Name: "facet_intervals", Value: solr.Object{}},
+		{Name: "facet_ranges", Value: ranges},
+		{Name: "facet_intervals", Value: intervals},
 		{Name: "facet_heatmaps", Value: solr.Object{}},
 	}
-	return result
+	if r.pivots != nil {
+		section.Set("facet_pivot", r.mergePivots(shards, &result))
+	}
+	result.Section = section
+	return result, errors.Join(rangesErr, intervalsErr)
+}
+
+func (f *field) standing(tallies []*Tally) Standing {
+	if f.listed == nil {
+		return f.Merge(tallies)
+	}
+	buckets := make([]Bucket, len(f.listed))
+	for i, text := range f.listed {
+		buckets[i].Text = text
+		for _, t := range tallies {
+			buckets[i].Count += t.counts[buckets[i].Term]
+		}
+	}
+	if f.ByCount {
+		slices.SortStableFunc(buckets, func(a, b Bucket) int { return cmp.Compare(b.Count, a.Count) })
+	}
+	return Standing{Top: buckets, Proved: true}
 }
 
 func (f *field) page(top []Bucket, missing int64) solr.NamedList {

@@ -14,15 +14,20 @@ const Section = "facet_counts"
 
 var errMismatch = errors.New(Section + " does not match the request")
 
-// steered are the options that a shard is not sent as the caller gave them.
-var steered = []string{"facet.limit", "facet.offset", "facet.mincount", "facet.sort"}
-
 // Counts is all that one shard has said of a request's facets.
 type Counts struct {
 	queries []int64
 	// tallies and missing have an item for each field.
 	tallies []Tally
 	missing []int64
+	// ranges and intervals are as the shard gave them.
+	ranges, intervals solr.Object
+	// pivots has the root of each.
+	pivots []*branch
+	// paths counts those that the shard has been asked about.
+	paths int
+	// isClosed means that the shard is asked nothing more.
+	isClosed bool
 }
 
 // question is one facet.field of a shard request.
@@ -34,52 +39,74 @@ type question struct {
 }
 
 // Questions are what one shard is asked in one request.
-type Questions []question
+type Questions struct {
+	fields []question
+	pivots []pivotQuestion
+}
+
+// Any reports whether there is something to ask.
+func (qs Questions) Any() bool { return len(qs.fields)+len(qs.pivots) > 0 }
 
 // First turns a copy of the request's parameters into those of a shard's first request.
 func (r *Request) First(params solr.Params) {
-	if len(r.fields) > 0 {
-		r.Write(r.firstQuestions(), params)
-	}
+	r.write(r.firstQuestions(), params)
+	r.writeRanges(params)
 }
 
-func (r *Request) firstQuestions() Questions {
-	questions := make(Questions, len(r.fields))
-	for i := range r.fields {
-		list := r.fields[i].First(r.shards)
-		questions[i] = question{field: i, list: &list}
+// Later does the same for a request that asks only the questions.
+func (r *Request) Later(questions Questions, params solr.Params) {
+	for _, name := range []string{fieldParam, rangeParam, intervalParam, pivotParam} {
+		delete(params, name)
+	}
+	r.write(questions, params)
+}
+
+func (r *Request) firstQuestions() (questions Questions) {
+	for i, f := range r.fields {
+		q := question{field: i}
+		if f.listed == nil {
+			q.list = new(f.First(r.shards))
+		}
+		for _, text := range f.listed {
+			q.terms = append(q.terms, Term{Text: text})
+		}
+		questions.fields = append(questions.fields, q)
+	}
+	for i := range r.pivots {
+		questions.pivots = append(questions.pivots, pivotQuestion{pivot: i, levels: len(r.pivots[i].levels)})
 	}
 	return questions
 }
 
 func (qs *Questions) add(field int, ask Ask) {
 	if ask.Deeper != nil {
-		*qs = append(*qs, question{field: field, list: ask.Deeper})
+		qs.fields = append(qs.fields, question{field: field, list: ask.Deeper})
 	}
 	// Solr drops the empty string from a list of terms. But it is first in the
 	// index, so the first term with any documents tells.
 	if i := slices.Index(ask.Terms, Term{}); i >= 0 {
-		*qs = append(*qs, question{field: field, list: &List{Limit: 1, MinCount: 1}, terms: []Term{{}}})
+		qs.fields = append(qs.fields, question{field: field, list: &List{Limit: 1, MinCount: 1}, terms: []Term{{}}})
 		ask.Terms = slices.Delete(ask.Terms, i, i+1)
 	}
 	if len(ask.Terms) > 0 {
-		*qs = append(*qs, question{field: field, terms: ask.Terms})
+		qs.fields = append(qs.fields, question{field: field, terms: ask.Terms})
 	}
 }
 
-// Write puts questions in place of the facet.field of the request's parameters.
-// Each is the caller's text behind local parameters of the gateway's: of a
-// repeated one the first counts, and they outrank a handler's invariants.
-func (r *Request) Write(questions Questions, params solr.Params) {
+func (r *Request) write(questions Questions, params solr.Params) {
 	for _, name := range r.Overruling {
 		delete(params, name)
 	}
-	texts := make([]string, len(questions))
-	for i, q := range questions {
+	r.writePivots(questions.pivots, params)
+	if questions.fields == nil {
+		return
+	}
+	texts := make([]string, len(questions.fields))
+	for i, q := range questions.fields {
 		f, key := &r.fields[q.field], questionKey(i)
 		var local string
 		if q.list != nil {
-			local = f.listOptions(*q.list, f.ByCount && q.terms == nil)
+			local = f.listOptions(*q.list, f.ByCount && q.terms == nil, "facet.mincount")
 		} else {
 			params.Set(key, joinTerms(q.terms))
 			local = " terms=$" + key + f.option("facet.sort", "none") // In the order asked.
@@ -91,7 +118,7 @@ func (r *Request) Write(questions Questions, params solr.Params) {
 
 func questionKey(i int) string { return "_facet" + strconv.Itoa(i) }
 
-func (f *field) listOptions(list List, byCount bool) string {
+func (f *field) listOptions(list List, byCount bool, minCountOption string) string {
 	limit, sort := strconv.Itoa(list.Limit), "index"
 	if list.Limit == Unlimited {
 		limit = "-1"
@@ -99,16 +126,16 @@ func (f *field) listOptions(list List, byCount bool) string {
 	if byCount {
 		sort = "count"
 	}
-	text := f.option("facet.limit", limit) + f.option("facet.mincount", strconv.FormatInt(list.MinCount, 10)) + f.option("facet.sort", sort)
+	text := f.option("facet.limit", limit) + f.option(minCountOption, strconv.FormatInt(list.MinCount, 10)) + f.option("facet.sort", sort)
 	if f.offset != 0 {
 		text += f.option("facet.offset", "0")
 	}
 	return text
 }
 
-func (f *field) option(name, value string) string {
-	if slices.Contains(f.perField, name) {
-		name = perFieldPrefix(f.name) + name
+func (s *steering) option(name, value string) string {
+	if slices.Contains(s.perField, name) {
+		name = perFieldPrefix(s.name) + name
 	}
 	return " " + name + "=" + value
 }
@@ -118,6 +145,10 @@ func joinTerms(terms []Term) string {
 	for i, term := range terms {
 		texts[i] = term.Text
 	}
+	return joinTexts(texts)
+}
+
+func joinTexts(texts []string) string {
 	// Some shards expand macros, and a list may have a backslash before any character.
 	return strings.ReplaceAll(solr.JoinList(texts), "${", `$\{`)
 }
@@ -136,6 +167,13 @@ func (r *Request) ReadFirst(reply solr.Object) (*Counts, error) {
 			return nil, err
 		}
 	}
+	counts.ranges, counts.intervals = solr.Entries(solr.Entries(section).Get("facet_ranges")), solr.Entries(solr.Entries(section).Get("facet_intervals"))
+	if len(counts.ranges) < len(r.ranges) || len(counts.intervals) < len(r.intervals) {
+		return nil, errMismatch
+	}
+	for range r.pivots {
+		counts.pivots = append(counts.pivots, &branch{})
+	}
 	return counts, r.Read(r.firstQuestions(), reply, counts)
 }
 
@@ -143,7 +181,7 @@ func (r *Request) ReadFirst(reply solr.Object) (*Counts, error) {
 func (r *Request) Read(questions Questions, reply solr.Object, counts *Counts) error {
 	// The fields that a handler appends follow these.
 	answers := solr.Entries(solr.Entries(reply.Get(Section)).Get("facet_fields"))
-	for i, q := range questions {
+	for i, q := range questions.fields {
 		if i >= len(answers) || answers[i].Name != questionKey(i) {
 			return errMismatch
 		}
@@ -155,6 +193,8 @@ func (r *Request) Read(questions Questions, reply solr.Object, counts *Counts) e
 		case q.terms == nil:
 			tally.Listed(*q.list, buckets)
 			counts.missing[q.field] = missing
+		case r.fields[q.field].listed != nil:
+			tally.Listed(List{Limit: Unlimited}, buckets)
 		case q.list == nil:
 			tally.Counted(buckets)
 		case len(buckets) > 0 && buckets[0].Term == q.terms[0]:
@@ -163,7 +203,7 @@ func (r *Request) Read(questions Questions, reply solr.Object, counts *Counts) e
 			tally.Counted([]Bucket{{Term: q.terms[0]}})
 		}
 	}
-	return nil
+	return r.readPivots(questions.pivots, reply, counts)
 }
 
 func (f *field) readBuckets(entries solr.Object) (buckets []Bucket, missing int64, err error) {
@@ -177,9 +217,11 @@ func (f *field) readBuckets(entries solr.Object) (buckets []Bucket, missing int6
 			missing = count
 			continue
 		}
-		rank, err := f.rank(entry.Name)
-		if err != nil {
-			return nil, 0, Unsupported(fieldParam)
+		var rank int64
+		if f.listed == nil {
+			if rank, err = f.rank(entry.Name); err != nil {
+				return nil, 0, Unsupported(fieldParam)
+			}
 		}
 		buckets = append(buckets, Bucket{Term{rank, entry.Name}, count})
 	}
@@ -195,6 +237,7 @@ func countOf(entry solr.Entry) (int64, error) {
 
 // Close has the shard asked nothing more.
 func (c *Counts) Close() {
+	c.isClosed = true
 	for i := range c.tallies {
 		c.tallies[i].Close()
 	}
