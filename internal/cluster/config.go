@@ -43,6 +43,8 @@ type Handler struct {
 	Layers
 	// Components holds the Class of each search component, in order.
 	Components []string
+	// Spellcheckers are the settings of its spellcheck dictionaries, by name.
+	Spellcheckers map[string]solr.Params
 }
 
 // Writer is a response writer.
@@ -70,6 +72,7 @@ type configReply struct {
 		RequestHandler      map[string]plugin
 		SearchComponent     map[string]plugin
 		QueryResponseWriter map[string]plugin
+		QueryConverter      map[string]plugin
 		QueryParser         map[string]plugin
 		ValueSourceParser   map[string]plugin
 		InitParams          []plugin
@@ -160,7 +163,7 @@ func (r *configReply) handler(path string, declared plugin, sets ParamSets) *Han
 			}
 		}
 	}
-	return &Handler{Layers: sets.Apply(declared.text("useParams"), layers), Components: r.components(declared)}
+	return &Handler{Layers: sets.Apply(declared.text("useParams"), layers), Components: r.components(declared), Spellcheckers: r.spellcheckers(declared)}
 }
 
 // initParamsFor returns those that the handler names, then those that name it.
@@ -200,11 +203,15 @@ var (
 	}
 )
 
-func (r *configReply) components(handler plugin) []string {
-	names := textsOf(handler["components"])
-	if names == nil {
-		names = slices.Concat(textsOf(handler["first-components"]), defaultComponents, textsOf(handler["last-components"]))
+func componentNames(handler plugin) []string {
+	if names := textsOf(handler["components"]); names != nil {
+		return names
 	}
+	return slices.Concat(textsOf(handler["first-components"]), defaultComponents, textsOf(handler["last-components"]))
+}
+
+func (r *configReply) components(handler plugin) []string {
+	names := componentNames(handler)
 	classes := make([]string, len(names))
 	for i, name := range names {
 		if declared, found := r.Config.SearchComponent[name]; found {

@@ -48,6 +48,7 @@ var features = []feature{
 	{class: "FacetComponent", name: "facet", plan: planFacets},
 	{class: "HighlightComponent", name: "hl", plan: planHighlighting},
 	{class: "ExpandComponent", name: "expand", plan: planExpansion},
+	{class: "SpellCheckComponent", name: "spellcheck", isOn: isSpellchecking, plan: planSpellcheck},
 	{class: "DebugComponent", name: "debug", isOn: wantsDebug, mute: muteDebug, plan: planDebug},
 }
 

@@ -55,7 +55,6 @@ var componentSwitches = map[string]string{
 	"MoreLikeThisComponent": "mlt",
 	"StatsComponent":        "stats",
 	"TermsComponent":        "terms",
-	"SpellCheckComponent":   "spellcheck",
 	"SuggestComponent":      "suggest",
 	"TermVectorComponent":   "tv",
 	"ClusteringComponent":   "clustering",

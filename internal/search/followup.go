@@ -2,6 +2,8 @@ package search
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -28,6 +30,8 @@ type question struct {
 	shared  solr.Params
 	joined  []component
 	readers []reader
+	// refused, if set, takes the place of a failure when the shard cannot parse the request.
+	refused func()
 }
 
 // recount has a component join the request in which a shard runs the query again
@@ -46,6 +50,12 @@ func (f *followUp) recount(shard *shardResult, c component, read reader) solr.Pa
 // and its filter for stale copies.
 func (f *followUp) alone(shard *shardResult, params solr.Params, read reader) {
 	f.questions = append(f.questions, &question{shard: shard, phase: "refinement", params: shard.runs(params.Encode()), readers: []reader{read}})
+}
+
+// attempt is alone for a query that the caller did not write, and that may make no sense.
+func (f *followUp) attempt(shard *shardResult, params solr.Params, refused func(), read reader) {
+	f.alone(shard, params, read)
+	f.questions[len(f.questions)-1].refused = refused
 }
 
 // countingParams run the query for no documents, with every component still on.
@@ -101,6 +111,10 @@ func (f *followUp) run(ctx context.Context) (answered bool) {
 	answered = true
 	for i, result := range router.Scatter(ctx, p.view, round) {
 		q, reply, err := f.questions[i], result.Value, result.Err
+		if refusal, is := errors.AsType[*solr.Error](err); is && refusal.Status == http.StatusBadRequest && q.refused != nil {
+			q.refused()
+			continue
+		}
 		if partial := partialFlag(reply); partial != nil && q.phase != fieldsPhase {
 			q.shard.partial, reply = partial, nil // Counts of some of its documents are no better than none.
 		}
