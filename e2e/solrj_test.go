@@ -7,14 +7,19 @@ import (
 	"testing"
 )
 
-func TestSolrJIndexesAndSearches(t *testing.T) {
-	createWith(t, "solrj", "things", "numShards=3")
+// javaWithSolrJ is the start of a command line, to which a source file is added.
+func javaWithSolrJ() []string {
 	var classpath []string
 	for _, dir := range []string{"server/solr-webapp/webapp/WEB-INF/lib", "server/lib", "server/lib/ext"} {
 		classpath = append(classpath, filepath.Join(cloud.Dir, dir, "*"))
 	}
-	command := exec.CommandContext(t.Context(), cloud.Java, quickJava, "-Dfile.encoding=UTF-8", "-cp", strings.Join(classpath, ":"),
-		"testdata/SolrJCheck.java", gate.URL+"/solr", cloud.Nodes[0].URL, "solrj")
+	return []string{cloud.Java, quickJava, "-Dfile.encoding=UTF-8", "-cp", strings.Join(classpath, ":")}
+}
+
+func TestSolrJIndexesAndSearches(t *testing.T) {
+	createWith(t, "solrj", "things", "numShards=3")
+	java := append(javaWithSolrJ(), "testdata/SolrJCheck.java", gate.URL+"/solr", cloud.Nodes[0].URL, "solrj")
+	command := exec.CommandContext(t.Context(), java[0], java[1:]...)
 	output, err := command.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "all checks passed") {
 		t.Fatalf("%v\n%s", err, output)
