@@ -101,6 +101,7 @@ linters:
           list-mode: lax
           files: ["**/proxy/**", "**/internal/admin/**", "**/internal/doctor/**", "**/internal/audit/**", "**/internal/compare/**"]
           allow:
+            - github.com/solrgate/solrgate/internal/terminal
             - github.com/solrgate/solrgate/internal/solr
             - github.com/solrgate/solrgate/internal/cluster
             - github.com/solrgate/solrgate/router

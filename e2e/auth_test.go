@@ -143,6 +143,8 @@ func TestSecuredSolr(t *testing.T) {
 	t.Run("a changed password is used once it works, and shows nowhere", func(t *testing.T) { checkPasswordChange(t, node) })
 
 	t.Run("the doctor names what an account lacks", func(t *testing.T) { checkDoctorOnSecuredSolr(t, account) })
+
+	t.Run("compare searches as a caller", func(t *testing.T) { checkCompareOnSecuredSolr(t, account("gateway")) })
 }
 
 func checkExactnessOnSecuredSolr(t *testing.T, settings string) {

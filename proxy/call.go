@@ -38,12 +38,14 @@ type call struct {
 	ticket ticket
 }
 
-func (c *call) dispatch(ctx context.Context) *reply {
+// screen works out what the request does and refuses what the settings forbid,
+// before any of it reaches Solr. params are the effective ones, if those matter.
+func (c *call) screen(ctx context.Context) (params solr.Params, refusal *solr.Error) {
 	// The config must come from a region that can show it.
 	views := c.options.Regions.Views(c.home, c.params)
 	c.kind = c.kindIn(ctx, views[0])
 	if refusal := c.readAll(); refusal != nil {
-		return errorReply(c.params, refusal)
+		return nil, refusal
 	}
 	// Only these three need to know more than the request shows before a plan is made.
 	params, isCertain := c.params, false
@@ -53,7 +55,12 @@ func (c *call) dispatch(ctx context.Context) *reply {
 	}
 	// A search that cannot be read is still a search, but an expression may be anything.
 	c.isRead = c.kind.onlyReads() && (isCertain || c.handler != "/stream") && c.writesBy(ctx, views[0], params) == ""
-	if refusal := c.authorize(ctx, views[0], params, isCertain); refusal != nil {
+	return params, c.authorize(ctx, views[0], params, isCertain)
+}
+
+func (c *call) dispatch(ctx context.Context) *reply {
+	params, refusal := c.screen(ctx)
+	if refusal != nil {
 		return errorReply(c.params, refusal)
 	}
 
@@ -61,7 +68,7 @@ func (c *call) dispatch(ctx context.Context) *reply {
 		// Solr goes on when a client leaves, so the search must keep its place.
 		ctx = context.WithoutCancel(ctx)
 	}
-	views = []*router.View{c.home}
+	views := []*router.View{c.home}
 	if len(c.options.Regions) > 1 && c.mayLeaveHome() {
 		views = c.options.Regions.Views(c.home.With(ctx, params), params)
 	}

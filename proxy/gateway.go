@@ -101,9 +101,8 @@ func isBelow(path, root string) bool {
 	return found && (rest == "" || rest[0] == '/')
 }
 
-func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
-	c := &call{request: r, options: g.options.Load(), params: solr.Params{}, ticket: ticket{admission: &g.admission}}
-	defer c.ticket.release()
+func newCall(ctx context.Context, r *request, options *Options, lanes *admission) *call {
+	c := &call{request: r, options: options, params: solr.Params{}, ticket: ticket{admission: lanes}}
 	c.paramsErr = c.params.ParseQuery(r.query)
 	c.name, c.handler = splitPath(r.path)
 	if c.name == "" {
@@ -111,6 +110,12 @@ func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
 		c.isV2 = c.name != ""
 	}
 	c.home = c.options.Regions[0].View(ctx, c.name, c.params, router.Caller{Authorization: r.header.Get("Authorization"), Session: c.session()})
+	return c
+}
+
+func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
+	c := newCall(ctx, r, g.options.Load(), &g.admission)
+	defer c.ticket.release()
 
 	answer := c.ticket.follow(c.dispatch(ctx), c)
 	if answer.plan == "" && c.kind == searching {

@@ -6,29 +6,13 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"strings"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 
 	"github.com/solrgate/solrgate/internal/audit"
 	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/router"
 )
-
-const (
-	exitFindings    = 1
-	exitAuditFailed = 2
-)
-
-// auditFailure has an exit status of its own, so as not to pass for findings.
-type auditFailure struct{ cause error }
-
-func (f auditFailure) Error() string {
-	return audit.Printable(strings.ReplaceAll(f.cause.Error(), "\n", "; "))
-}
-
-func (auditFailure) ExitCode() int { return exitAuditFailed }
 
 type auditCommand struct {
 	Collection string `arg:"" help:"A collection, or an alias whose collections are audited one by one."`
@@ -51,14 +35,11 @@ Examples:
 }
 
 func (c *auditCommand) Run(ctx context.Context, command *kong.Context) error {
-	options := audit.ReportOptions{JSON: c.JSON, Limit: int(c.Limit)}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		options.Progress = os.Stderr
-	}
+	options := audit.ReportOptions{JSON: c.JSON, Limit: int(c.Limit), Progress: progressTerminal()}
 	report := audit.NewReport(os.Stdout, options)
 	isClean, err := c.audit(ctx, report)
 	if err = errors.Join(err, report.End(err)); err != nil {
-		return auditFailure{err}
+		return failure{err}
 	}
 	if !isClean {
 		command.Exit(exitFindings)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/internal/doctor"
+	"github.com/solrgate/solrgate/internal/terminal"
 )
 
 type doctorCommand struct {
@@ -43,21 +44,13 @@ func (c *doctorCommand) Validate() error {
 	return nil
 }
 
-// doctorFailure has a status of its own, so that a script cannot take a cluster
-// that was not checked for one with warnings.
-type doctorFailure struct{ error }
-
-func (doctorFailure) ExitCode() int { return 2 }
-
-func (f doctorFailure) Error() string { return doctor.Printable(f.error.Error()) }
-
 func (c *doctorCommand) Run(ctx context.Context) error {
 	settled, err := c.run(ctx)
 	switch {
 	case err != nil:
-		return doctorFailure{err}
+		return failure{err}
 	case !settled:
-		os.Exit(1) // What was printed says why, and is no error.
+		os.Exit(exitFindings) // What was printed says why, and is no error.
 	}
 	return nil
 }
@@ -137,7 +130,7 @@ func (c *doctorCommand) change(ctx context.Context, examiner *doctor.Doctor, con
 		return false, err
 	}
 	if change.IsEmpty() {
-		fmt.Printf("Configset %s: nothing to do.\n", doctor.Printable(configset.Name))
+		fmt.Printf("Configset %s: nothing to do.\n", terminal.Printable(configset.Name))
 		return true, nil
 	}
 	fmt.Println(change.Text())
@@ -146,7 +139,7 @@ func (c *doctorCommand) change(ctx context.Context, examiner *doctor.Doctor, con
 	case c.Save != "":
 		saved, err := change.Save(c.Save)
 		if saved != "" && err == nil {
-			fmt.Printf("Wrote %s. Solr is unchanged.\n", doctor.Printable(saved))
+			fmt.Printf("Wrote %s. Solr is unchanged.\n", terminal.Printable(saved))
 		}
 		return false, err
 	case change.ByHand != "":

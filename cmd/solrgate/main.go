@@ -15,6 +15,7 @@ type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Run the gateway in front of a local Solr with sample films."`
 	Doctor  doctorCommand  `cmd:"" help:"Check a cluster and explain each finding; --fix switches exact scores on."`
 	Audit   auditCommand   `cmd:"" help:"Find duplicate ids, misplaced documents and replicas that disagree."`
+	Compare compareCommand `cmd:"" help:"Replay the reads in a log against Solr and the gateway, and report where they differ."`
 	Health  healthCommand  `cmd:"" help:"Ask a running gateway for its health, and exit with 1 if it fails."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
-	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/solrgate/solrgate/internal/terminal"
 )
 
 // progressStep spares the bar's lock a call for every id.
@@ -95,30 +93,13 @@ func (r *Report) writeJSON(value any) error {
 
 func (r *Report) writeLine(line string) error {
 	if r.bar == nil {
-		_, err := fmt.Fprintln(r.out, Printable(line))
+		_, err := fmt.Fprintln(r.out, terminal.Line(line))
 		return err
 	}
 	// The two may share a terminal. The bar comes back when it next moves.
 	_ = r.bar.Clear()
-	fmt.Fprintln(r.out, Printable(line))
+	fmt.Fprintln(r.out, terminal.Line(line))
 	return r.out.Flush()
-}
-
-// Printable escapes, as JSON does, whatever a terminal might act on. Ids are
-// users' text, and Solr repeats them in its errors.
-func Printable(text string) string {
-	var safe strings.Builder
-	safe.Grow(len(text))
-	for _, char := range text {
-		if unicode.IsPrint(char) {
-			safe.WriteRune(char)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, char) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	return safe.String()
 }
 
 func (r *Report) startPhase(name string, total int64) {
@@ -126,9 +107,7 @@ func (r *Report) startPhase(name string, total int64) {
 		return
 	}
 	r.unshown = 0
-	r.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(r.Progress), progressbar.OptionSetDescription(Printable(name)),
-		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(20),
-		progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
+	r.bar = terminal.NewBar(r.Progress, name, total, progressbar.OptionShowCount())
 }
 
 func (r *Report) advance(n int) {

@@ -31,12 +31,14 @@ var notCompared = []string{
 // Leaves is a reply as typed values by path, with "|" between names.
 type Leaves map[string]string
 
+const statusLeaf = "HTTP status"
+
 // jsonOpening takes in the function that json.wrf wraps around a reply.
 var jsonOpening = regexp.MustCompile(`^([\w.$]+\(\s*)?\{`)
 
 // Parse reads a reply in JSON, XML or javabin. Any other body is one leaf.
 func Parse(status int, contentType, body string) (Leaves, error) {
-	found := Leaves{"HTTP status": strconv.Itoa(status), "Content-Type": contentType}
+	found := Leaves{statusLeaf: strconv.Itoa(status), "Content-Type": contentType}
 	var err error
 	switch opening := jsonOpening.FindString(body); {
 	case contentType == javabin.ContentType:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/terminal"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -52,7 +53,7 @@ func (d *Doctor) Apply(ctx context.Context, c *Change, progress io.Writer) error
 		if err := d.upload(ctx, c); err != nil {
 			return err
 		}
-		fmt.Fprintf(progress, "Uploaded %s.\n", Printable(c.file.name))
+		fmt.Fprintf(progress, "Uploaded %s.\n", terminal.Printable(c.file.name))
 	}
 	d.touchIncluding(ctx, c)
 	for i, collection := range c.reloads {
@@ -62,7 +63,7 @@ func (d *Doctor) Apply(ctx context.Context, c *Change, progress io.Writer) error
 		}
 		switch {
 		case err == nil:
-			fmt.Fprintln(progress, Printable(c.reloaded(collection)))
+			fmt.Fprintln(progress, terminal.Printable(c.reloaded(collection)))
 		case ctx.Err() != nil:
 			return errInterrupted
 		case c.file == nil:
@@ -117,7 +118,7 @@ func (d *Doctor) restore(ctx context.Context, c *Change, reloaded []*cluster.Col
 	if err != nil {
 		return fmt.Errorf("the old %s could not be put back: %w", c.file.name, err)
 	}
-	fmt.Fprintf(progress, "Put the old %s back.\n", Printable(c.file.name))
+	fmt.Fprintf(progress, "Put the old %s back.\n", terminal.Printable(c.file.name))
 	d.touchIncluding(ctx, c)
 	for _, collection := range reloaded {
 		if failure := d.reload(ctx, collection); failure != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/terminal"
 )
 
 // Text shows the patch and its consequences.
@@ -15,7 +16,7 @@ func (c *Change) Text() string {
 	if c.file == nil {
 		out.WriteString(paragraph("", fmt.Sprintf("Configset %s needs no patch, but some cores have yet to load it.", c.Name)))
 	} else {
-		shown := func(text string) string { return Printable(strings.ReplaceAll(text, "\r\n", "\n")) }
+		shown := func(text string) string { return terminal.Printable(strings.ReplaceAll(text, "\r\n", "\n")) }
 		out.WriteString(paragraph("", "Configset "+c.Name+":") + "\n")
 		out.WriteString(udiff.Unified(shown("a/"+c.file.name), shown("b/"+c.file.name), shown(c.file.text), shown(c.patched)))
 	}

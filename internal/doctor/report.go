@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/solrgate/solrgate/internal/terminal"
 )
 
 // Report is the result of examining a cluster.
@@ -89,7 +91,7 @@ func countWarnings(findings []Finding) (n int) {
 // JSON returns the report for a program.
 func (r *Report) JSON() (string, error) {
 	text, err := json.MarshalIndent(r, "", "  ")
-	return Printable(string(text)) + "\n", err
+	return terminal.Printable(string(text)) + "\n", err
 }
 
 // Text returns the report for a person.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/solrgate/solrgate/internal/terminal"
 )
 
 const (
@@ -14,32 +14,11 @@ const (
 	maxListed = 8
 )
 
-// Printable escapes what a terminal would act on rather than show, except for
-// line feeds and tabs. JSON stays JSON, with the same meaning.
-func Printable(text string) string {
-	var out strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		switch {
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&out, `\x%02x`, text[0])
-		case r == '\n' || r == '\t' || unicode.IsGraphic(r):
-			out.WriteRune(r)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(&out, `\u%04x`, unit)
-			}
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
-
 // paragraph wraps text, and indents later lines as far as the label reaches.
 func paragraph(label, text string) string {
 	var out strings.Builder
 	line, gap := label, ""
-	for word := range strings.FieldsSeq(Printable(text)) {
+	for word := range strings.FieldsSeq(terminal.Printable(text)) {
 		if gap != "" && utf8.RuneCountInString(line+gap+word) > lineWidth {
 			out.WriteString(line + "\n")
 			line, gap = strings.Repeat(" ", len(label)), ""
