@@ -144,7 +144,7 @@ func TestSecuredSolr(t *testing.T) {
 
 	t.Run("the doctor names what an account lacks", func(t *testing.T) { checkDoctorOnSecuredSolr(t, account) })
 
-	t.Run("compare searches as a caller", func(t *testing.T) { checkCompareOnSecuredSolr(t, account("gateway")) })
+	t.Run("compare searches as a caller", func(t *testing.T) { checkCompareLogin(t, account("gateway"), "open") })
 }
 
 func checkExactnessOnSecuredSolr(t *testing.T, settings string) {

@@ -29,15 +29,15 @@ var clientSearches = []struct {
 }{
 	{"field facets", "q=shark&facet=true&facet.field=tags_ss&facet.missing=true", "Zoë", true},
 	{"query facets", "q=shark&facet=true&facet.query={!key=cheap}n_i:[0 TO 9]", "cheap", true},
-	{"range facets", "q=shark&facet=true&facet.range=n_i&facet.range.start=5&facet.range.end=45&facet.range.gap=10&facet.range.other=all", "between", false},
-	{"interval facets", "q=shark&facet=true&facet.interval=n_i&facet.interval.set={!key=low}[0,10)&facet.interval.set=[10,*]", "low", false},
-	{"pivot facets", "q=shark&facet=true&facet.pivot=family_s,tags_ss", "Zoë", false},
-	{"highlighting", "q=shark&hl=true&hl.fl=body_t&hl.tag.pre=HERE", "HEREshark", false},
+	{"range facets", "q=shark&facet=true&facet.range=n_i&facet.range.start=5&facet.range.end=45&facet.range.gap=10&facet.range.other=all", "between", true},
+	{"interval facets", "q=shark&facet=true&facet.interval=n_i&facet.interval.set={!key=low}[0,10)&facet.interval.set=[10,*]", "low", true},
+	{"pivot facets", "q=shark&facet=true&facet.pivot=family_s,tags_ss", "Zoë", true},
+	{"highlighting", "q=shark&hl=true&hl.fl=body_t&hl.tag.pre=HERE", "HEREshark", true},
 	{"spellcheck", "q=sharc&spellcheck=true&spellcheck.extendedResults=true&spellcheck.collate=true", "shark", false},
 	{"stats", "q=shark&stats=true&stats.field={!min=true max=true sum=true count=true missing=true mean=true}n_i", "1770", false},
 	{"JSON facets", "q=shark&json.facet={tags:{type:terms,field:tags_ss,facet:{total:'sum(n_i)'}}}", "Zoë", false},
-	{"expand", "q=shark&fq={!collapse field=family_s min=n_i}&expand=true&expand.sort=n_i desc&expand.rows=2", "f3!59", false},
-	{"cursors", "q=shark&cursorMark=*", "f3!59", false},
+	{"expand", "q=shark&fq={!collapse field=family_s min=n_i}&expand=true&expand.sort=n_i desc&expand.rows=2", "f3!59", true},
+	{"cursors", "q=shark&cursorMark=*", "f3!59", true},
 }
 
 // TestClientsReadEverySection has each program in testdata/clients print a line

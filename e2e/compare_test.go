@@ -189,6 +189,18 @@ func TestCompare(t *testing.T) {
 		newCompare(t, plainCluster(), strings.Repeat(sorted+"\n", 50), "--gateway", broken.URL).exits(2).says("5 requests in a row", "asking the gateway")
 	})
 
+	t.Run("every request has the caller's login", func(t *testing.T) {
+		settings, taps := tappedCluster(t)
+		taps.intercept(func(call tapped) bool {
+			isRefused := isReplayed(call) && call.Header.Get("Authorization") != as("reader")[1]
+			if isRefused {
+				call.reply.WriteHeader(http.StatusUnauthorized)
+			}
+			return isRefused
+		})
+		checkCompareLogin(t, settings, "compared")
+	})
+
 	t.Run("a commit in between is no difference", func(t *testing.T) {
 		settings, taps := tappedCluster(t)
 		var committed atomic.Bool
@@ -214,8 +226,8 @@ func TestCompare(t *testing.T) {
 	})
 }
 
-func checkCompareOnSecuredSolr(t *testing.T, settings string) {
-	const line = "/solr/open/select?q=*:*&sort=id+asc"
+func checkCompareLogin(t *testing.T, settings, collection string) {
+	line := collection + "/select?q=*:*&sort=id+asc"
 	newCompare(t, settings, line).exits(2).says("wants a login", "--user")
 
 	file := filepath.Join(t.TempDir(), "password")
@@ -223,5 +235,8 @@ func checkCompareOnSecuredSolr(t *testing.T, settings string) {
 	newCompare(t, settings, line, "--user=reader", "--password-file", file).exits(0).says("same 1")
 	run := newCompare(t, settings, line, "--user=reader")
 	run.Env = []string{"SOLRGATE_CALLER_PASSWORD=reader-password"}
+	run.exits(0).says("Native 1")
+	run = newCompare(t, settings, line)
+	run.Env = []string{"SOLRGATE_CALLER_AUTHORIZATION=" + as("reader")[1]}
 	run.exits(0).says("Native 1")
 }
