@@ -33,7 +33,7 @@ var clientSearches = []struct {
 	{"interval facets", "q=shark&facet=true&facet.interval=n_i&facet.interval.set={!key=low}[0,10)&facet.interval.set=[10,*]", "low", true},
 	{"pivot facets", "q=shark&facet=true&facet.pivot=family_s,tags_ss", "Zoë", true},
 	{"highlighting", "q=shark&hl=true&hl.fl=body_t&hl.tag.pre=HERE", "HEREshark", true},
-	{"spellcheck", "q=sharc&spellcheck=true&spellcheck.extendedResults=true&spellcheck.collate=true", "shark", false},
+	{"spellcheck", "q=sharc&spellcheck=true&spellcheck.extendedResults=true&spellcheck.collate=true", "shark", true},
 	{"stats", "q=shark&stats=true&stats.field={!min=true max=true sum=true count=true missing=true mean=true}n_i", "1770", false},
 	{"JSON facets", "q=shark&json.facet={tags:{type:terms,field:tags_ss,facet:{total:'sum(n_i)'}}}", "Zoë", false},
 	{"expand", "q=shark&fq={!collapse field=family_s min=n_i}&expand=true&expand.sort=n_i desc&expand.rows=2", "f3!59", true},

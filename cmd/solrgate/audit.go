@@ -39,7 +39,7 @@ func (c *auditCommand) Run(ctx context.Context, command *kong.Context) error {
 	report := audit.NewReport(os.Stdout, options)
 	isClean, err := c.audit(ctx, report)
 	if err = errors.Join(err, report.End(err)); err != nil {
-		return failure{err}
+		return failure{cause: err}
 	}
 	if !isClean {
 		command.Exit(exitFindings)

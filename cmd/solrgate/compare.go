@@ -53,7 +53,7 @@ func (c *compareCommand) Run(ctx context.Context, command *kong.Context) error {
 		err = fmt.Errorf("%w: give --user, with its password in --password-file or %s", err, passwordVariable)
 	}
 	if err = errors.Join(err, report.End(err)); err != nil {
-		return failure{err}
+		return failure{cause: err}
 	}
 	if report.HasDifferences() {
 		command.Exit(exitFindings)

@@ -48,7 +48,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	settled, err := c.run(ctx)
 	switch {
 	case err != nil:
-		return failure{err}
+		return failure{cause: err, keepsLines: true}
 	case !settled:
 		os.Exit(exitFindings) // What was printed says why, and is no error.
 	}

@@ -18,9 +18,17 @@ const (
 
 // failure has a status of its own, so that a script cannot take a check that was
 // not made for one with findings.
-type failure struct{ cause error }
+type failure struct {
+	cause error
+	// keepsLines is for errors laid out as instructions. Others may quote a user's
+	// text, which must not pass for a line of the command's own.
+	keepsLines bool
+}
 
 func (f failure) Error() string {
+	if f.keepsLines {
+		return terminal.Printable(f.cause.Error())
+	}
 	return terminal.Line(strings.ReplaceAll(f.cause.Error(), "\n", "; "))
 }
 
