@@ -46,7 +46,9 @@ type feature struct {
 var features = []feature{
 	{class: "QueryComponent", name: cursorParam, isOn: hasCursor, mute: muteCursor, plan: planCursor},
 	{class: "FacetComponent", name: "facet", plan: planFacets},
+	{class: "FacetModule", name: "json.facet", isOn: hasJSONFacets, mute: muteJSONFacets, plan: planJSONFacets},
 	{class: "HighlightComponent", name: "hl", plan: planHighlighting},
+	{class: "StatsComponent", name: "stats", plan: planFieldStats},
 	{class: "ExpandComponent", name: "expand", plan: planExpansion},
 	{class: "SpellCheckComponent", name: "spellcheck", isOn: isSpellchecking, plan: planSpellcheck},
 	{class: "DebugComponent", name: "debug", isOn: wantsDebug, mute: muteDebug, plan: planDebug},

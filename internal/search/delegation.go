@@ -53,7 +53,6 @@ func (p *plan) delegation(err error) *Delegation {
 // does not merge, the boolean parameter that wakes it.
 var componentSwitches = map[string]string{
 	"MoreLikeThisComponent": "mlt",
-	"StatsComponent":        "stats",
 	"TermsComponent":        "terms",
 	"SuggestComponent":      "suggest",
 	"TermVectorComponent":   "tv",
@@ -85,7 +84,6 @@ func (p *plan) checkFeatures() error {
 		case class == "QueryElevationComponent":
 			p.mayElevate, err = params.Bool("enableElevation", true)
 		case slices.ContainsFunc(features, func(f feature) bool { return f.class == class }):
-		case class == "FacetModule": // It wakes on json.facet, which is checked regardless.
 		default:
 			err = reasonCustomComponent
 		}

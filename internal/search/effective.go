@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/solrgate/solrgate/internal/cluster"
@@ -25,7 +24,7 @@ func Effective(ctx context.Context, view *router.View, request Request) (params 
 	}
 	// A macro may stand for anything in a config that is not known.
 	isConfigKnown := config.Handlers[request.Handler] != nil
-	return params, (err == nil || errors.Is(err, reasonJSONFacet)) && (isConfigKnown || !request.Params.HasMacro())
+	return params, err == nil && (isConfigKnown || !request.Params.HasMacro())
 }
 
 func applyConfig(config *cluster.Config, request Request) (params solr.Params, layers cluster.Layers, err error) {

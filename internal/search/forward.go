@@ -46,6 +46,7 @@ func (p *plan) forward() error {
 	p.forwarded.Set("isShard", "true")
 	p.reset(p.forwarded, "omitHeader", "false")
 	p.forwarded.Set("echoParams", "none")
+	p.forwardJSON()
 	if len(p.handler.Appends) == 0 && len(p.handler.Invariants) == 0 {
 		return nil
 	}
@@ -54,7 +55,7 @@ func (p *plan) forward() error {
 		return reasonInvariants
 	}
 	appends := p.handler.Appends
-	p.shardsExpand = expandsMacros(p.params) && (appends.HasMacro() || p.handler.Invariants.HasMacro())
+	p.shardsExpand = p.handlerHasMacros()
 	if p.shardsExpand {
 		// With isShard they would take their own macros for text.
 		delete(p.forwarded, "isShard")
@@ -74,6 +75,11 @@ func (p *plan) forward() error {
 		return reasonInvariants
 	}
 	return nil
+}
+
+// handlerHasMacros means that shards must expand them, and so cannot be sent isShard.
+func (p *plan) handlerHasMacros() bool {
+	return expandsMacros(p.params) && (p.handler.Appends.HasMacro() || p.handler.Invariants.HasMacro())
 }
 
 // shardsArriveAtSameParams does to the forwarded parameters what a shard will

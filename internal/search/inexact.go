@@ -97,7 +97,9 @@ func (d *Delegation) Inexact(ctx context.Context) (words []string, isSearch bool
 	verdict := p.searcher.Duplicates.Confirm(ctx, p.view, targets, p.request.Received, p.request.Received)
 	found.counts = found.counts || verdict.Unfiltered || verdict.Filters != nil
 	faceted, _ := params.Bool("facet", false)
-	found.facets = found.counts && (faceted || d.Reason == reasonJSONFacet)
+	hasStats, _ := params.Bool("stats", false)
+	jsonFacets, _ := jsonFacetsOf(params)
+	found.facets = found.counts && (faceted || hasStats || jsonFacets != nil || d.Reason == reasonJSONFacet)
 	return found.words(), isSearch
 }
 

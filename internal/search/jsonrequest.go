@@ -88,24 +88,94 @@ func applyJSONRequest(params solr.Params) error {
 			return err
 		}
 	}
-	if request.Get("facet") != nil {
-		return reasonJSONFacet
-	}
 	return nil
 }
 
-// mergedJSON gathers a JSON request from json and the json.KEY parameters.
-func mergedJSON(params solr.Params) (merged solr.Object, err error) {
-	var names []string
+func isJSONRequest(name string) bool {
+	return name == "json" || strings.HasPrefix(name, "json.") && name != "json.nl" && name != "json.wrf"
+}
+
+func isJSONFacet(name string) bool {
+	return name == "json.facet" || strings.HasPrefix(name, "json.facet.")
+}
+
+func jsonRequestNames(params solr.Params) (names []string) {
 	for name := range params {
-		if name == "json" || strings.HasPrefix(name, "json.") && name != "json.nl" && name != "json.wrf" {
+		if isJSONRequest(name) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
-	for _, name := range names {
-		if name == "json.facet" || strings.HasPrefix(name, "json.facet.") {
-			merged.Set("facet", true)
+	return names
+}
+
+// maxFacetParts bounds the parameters whose facets are merged, and the dots in their names.
+const maxFacetParts = 500
+
+// jsonFacetsOf gathers the facets of a JSON request. It returns nil if there are none.
+func jsonFacetsOf(params solr.Params) (facets solr.Object, err error) {
+	parts := 0
+	for _, name := range jsonRequestNames(params) {
+		if name != "json" && !isJSONFacet(name) {
+			continue
+		}
+		path := strings.Split(name, ".")
+		for _, text := range params[name] {
+			value, err := jsonwire.Decode(text)
+			if name == "json" {
+				value = solr.Entries(value).Get("facet")
+			}
+			if parts += max(len(path)-2, 1); err != nil || parts > maxFacetParts || slices.Contains(path, "") {
+				return nil, reasonJSONFacet
+			}
+			if value == nil {
+				continue
+			}
+			for i := len(path) - 1; i > 1; i-- {
+				value = solr.Object{{Name: path[i], Value: value}}
+			}
+			if facets, err = joinObjects(facets, value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return facets, nil
+}
+
+// joinObjects merges two objects name by name. Which of two other values Solr
+// keeps can depend on the order of a hash table.
+func joinObjects(into solr.Object, value any) (solr.Object, error) {
+	other, isObject := value.(solr.Object)
+	if !isObject {
+		return nil, reasonJSONFacet
+	}
+	if into == nil {
+		return other, nil
+	}
+	places := make(map[string]int, len(into))
+	for i, entry := range into {
+		places[entry.Name] = i
+	}
+	for _, entry := range other {
+		i, isTaken := places[entry.Name]
+		if !isTaken {
+			into = append(into, entry)
+			continue
+		}
+		earlier, isObject := into[i].Value.(solr.Object)
+		joined, err := joinObjects(earlier, entry.Value)
+		if !isObject || err != nil {
+			return nil, reasonJSONFacet
+		}
+		into[i].Value = joined
+	}
+	return into, nil
+}
+
+// mergedJSON gathers a JSON request, less its facets, from json and the json.KEY parameters.
+func mergedJSON(params solr.Params) (merged solr.Object, err error) {
+	for _, name := range jsonRequestNames(params) {
+		if isJSONFacet(name) {
 			continue
 		}
 		for _, text := range params[name] {
@@ -134,9 +204,7 @@ func mergedJSON(params solr.Params) (merged solr.Object, err error) {
 func mergeJSONEntry(merged *solr.Object, entry solr.Entry) error {
 	earlier := merged.Get(entry.Name)
 	switch entry.Name {
-	case "facet":
-		merged.Set("facet", true)
-	case "params":
+	case "facet", "params":
 	case "filter", "fields":
 		merged.Set(entry.Name, append(asList(earlier), asList(entry.Value)...))
 	case "query", "queries", "offset", "limit", "sort":

@@ -40,6 +40,9 @@ type plan struct {
 	// shards must expand macros themselves.
 	refers, shardsExpand bool
 
+	// jsonFacets is nil if the request has none.
+	jsonFacets solr.Object
+
 	start, rows int
 	// pagesLocally means that start, rows and sort come from within q.
 	pagesLocally bool

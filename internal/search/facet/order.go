@@ -53,3 +53,6 @@ func rankDate(text string) (int64, error) {
 	date, dateErr := time.Parse(time.RFC3339, strconv.Itoa(leapYear)+text[monthAt:])
 	return date.AddDate(year-leapYear, 0, 0).UnixMilli(), errors.Join(yearErr, dateErr)
 }
+
+// RankerOf returns what recovers the Rank of a field's terms, or nil if nothing can.
+func RankerOf(field cluster.Field) func(text string) (int64, error) { return rankerOf(field) }

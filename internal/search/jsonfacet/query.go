@@ -1,0 +1,36 @@
+package jsonfacet
+
+import "github.com/solrgate/solrgate/internal/solr"
+
+// query is a query facet. Without q it is its whole domain.
+type query struct{ q any }
+
+func (p *parser) query(o *options) query {
+	q := option(o, "q", option[any](o, "query", nil))
+	_, isText := q.(string)
+	o.require(isText || q == nil)
+	p.noteQueries(q)
+	return query{q}
+}
+
+func queryFacet(q any) solr.Object {
+	return solr.Object{{Name: "type", Value: "query"}, {Name: "q", Value: q}}
+}
+
+func (q query) first() solr.Object { return queryFacet(q.q) }
+
+type queryNode struct {
+	*definition
+	bucket *bucket
+}
+
+func (query) start(d *definition, m *Merge, parts []solr.Object) (node, error) {
+	b, err := m.newBucket(d.body, parts)
+	return queryNode{d, b}, err
+}
+
+func (n queryNode) ask(at *place) error {
+	return n.bucket.ask(at.below(func() (solr.Object, finder) { return with(n.first(), n.domain, nil), itself }))
+}
+
+func (n queryNode) value(proved *bool) solr.Object { return n.bucket.appendTo(nil, proved) }
