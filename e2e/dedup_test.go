@@ -81,7 +81,7 @@ func TestWhatCannotBeFilteredSaysSo(t *testing.T) {
 	for _, request := range requests {
 		get(t, request).marked("counts").has("response.numFoundExact", "false")
 	}
-	get(t, path+`&json.facet={n:"sum(n_i)"}`).delegated("json.facet").marked("counts, facets")
+	get(t, path+`&json.facet={n:"hll(n_i)"}`).delegated("json.facet").marked("counts, facets")
 	get(t, gate.URL+"/solr/leaky/terms?terms.fl=c_s").is(200).marked("counts")
 	get(t, gate.URL+"/solr/leaky/stream?expr=stats(leaky,q=*:*,count(*))").marked("counts").says("EOF")
 	get(t, gate.URL+"/solr/leaky/schema/uniquekey").is(200).marked("")

@@ -99,7 +99,7 @@ func (n *termsNode) ask(at *place) error {
 	at = at.changedTo(n.domain)
 	if n.missingBucket != nil {
 		err := n.missingBucket.ask(at.below(func() (solr.Object, finder) {
-			return append(n.list(0), solr.Entry{Name: "missing", Value: true}), named("missing")
+			return append(termsFacet(n.field, 0), solr.Entry{Name: "missing", Value: true}), named("missing")
 		}))
 		if err != nil {
 			return err

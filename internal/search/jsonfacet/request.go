@@ -59,7 +59,7 @@ type definition struct {
 	// name is the caller's, and key the shards'.
 	name, key string
 	domain    solr.Object
-	// widens means that its domain can have documents that its parent lacks.
+	// widens means that it, or a facet below it, can have documents that its parent lacks.
 	widens bool
 	*body
 	kind
@@ -190,7 +190,7 @@ func (p *parser) readDomain(d *definition, o *options) {
 	if tags := o.pick("excludeTags"); d.domain.Get("excludeTags") == nil {
 		d.domain = append(d.domain, tags...)
 	}
-	d.widens = d.domain.Get("excludeTags") != nil
+	d.widens = d.domain.Get("excludeTags") != nil || slices.ContainsFunc(d.facets, func(sub *definition) bool { return sub.widens })
 	o.require(domain.finish() == nil)
 	for _, entry := range d.domain {
 		p.noteQueries(entry.Value)

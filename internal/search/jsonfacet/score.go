@@ -137,6 +137,9 @@ func (n *termsNode) mergeByScore() (standing facet.Standing, err error) {
 	if standing.Asks != nil {
 		return standing, nil
 	}
+	if slices.ContainsFunc(n.shards, func(l *listing) bool { return l.refinements > 0 }) {
+		bar = n.firmBar(all, ceilings)
+	}
 	doubtful := 0
 	for _, c := range all {
 		best, silent := n.bestCase(c, ceilings)
@@ -158,6 +161,21 @@ func (n *termsNode) mergeByScore() (standing facet.Standing, err error) {
 	}
 	standing.Proved = doubtful == 0 && !unseenCouldWin
 	return standing, nil
+}
+
+// firmBar goes by complete terms alone. The top's own bar can sink as its terms
+// are completed, which would bring others into doubt round after round.
+func (n *termsNode) firmBar(all []contender, ceilings []float64) float64 {
+	complete := 0
+	for _, c := range all {
+		if _, silent := n.bestCase(c, ceilings); silent != nil || c.Count < n.MinCount {
+			continue
+		}
+		if complete++; complete == n.Wanted {
+			return n.score(c.value, math.Inf(-1))
+		}
+	}
+	return math.Inf(-1)
 }
 
 // ceilings returns the score of the last bucket of each list that was cut.

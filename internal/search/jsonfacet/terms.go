@@ -135,22 +135,22 @@ func (t *terms) first() solr.Object {
 // listedFrom is the mincount of any list. A shard heeds none above 1.
 func (t *terms) listedFrom() int64 { return min(t.MinCount, 1) }
 
-func (t *terms) list(limit int) solr.Object {
+func termsFacet(field string, limit int) solr.Object {
 	if limit == facet.Unlimited {
 		limit = -1
 	}
+	return solr.Object{
+		{Name: "type", Value: "terms"}, {Name: "field", Value: field}, {Name: "limit", Value: int64(limit)}, {Name: "overrequest", Value: int64(0)},
+	}
+}
+
+func (t *terms) list(limit int) solr.Object {
 	direction := " asc"
 	if t.descending {
 		direction = " desc"
 	}
-	return append(solr.Object{
-		{Name: "type", Value: "terms"},
-		{Name: "field", Value: t.field},
-		{Name: "limit", Value: int64(limit)},
-		{Name: "overrequest", Value: int64(0)},
-		{Name: "mincount", Value: t.listedFrom()},
-		{Name: "sort", Value: t.sortKey + direction},
-	}, t.passed...)
+	order := solr.Object{{Name: "mincount", Value: t.listedFrom()}, {Name: "sort", Value: t.sortKey + direction}}
+	return slices.Concat(termsFacet(t.field, limit), order, t.passed)
 }
 
 var quoter = strings.NewReplacer(`\`, `\\`, `'`, `\'`)

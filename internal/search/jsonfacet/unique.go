@@ -1,6 +1,9 @@
 package jsonfacet
 
-import "github.com/solrgate/solrgate/internal/solr"
+import (
+	"github.com/solrgate/solrgate/internal/search/facet"
+	"github.com/solrgate/solrgate/internal/solr"
+)
 
 // maxDistinct is how many values a shard may list for one unique() or numBuckets.
 // Beyond it, Solr's estimate is of more use than a count of some of them.
@@ -66,8 +69,7 @@ func (b *bucket) askDistinct(m *metric, at *place) error {
 		if count > maxDistinct || !b.merge.spend(int(count)) {
 			return ErrUnsupported
 		}
-		list := solr.Object{{Name: "type", Value: "terms"}, {Name: "field", Value: m.field}, {Name: "limit", Value: int64(-1)}, {Name: "sort", Value: "index"}}
-		at.add(shard, question{facet: list, read: func(answer solr.Object) error {
+		at.add(shard, question{facet: termsFacet(m.field, facet.Unlimited), read: func(answer solr.Object) error {
 			for _, item := range bucketsOf(answer) {
 				union[solr.Text(solr.Entries(item).Get("val"))] = true
 			}
