@@ -12,10 +12,11 @@ import (
 	"github.com/solrgate/solrgate/internal/localsolr"
 )
 
-// randomBody has only metrics that no order of adding rounds.
+// randomBody has only metrics that no order of adding rounds. No min or max is
+// of an integer field with zeros, which a core can lose when it sorts by them.
 func randomBody(r *rand.Rand, depth int) (entries []string) {
 	for i := range r.IntN(3) {
-		entries = append(entries, fmt.Sprintf("m%d:'%s'", i, pick(r, "sum(n_i)", "avg(n_i)", "sum(seq_i)", "avg(nums_is)", "min(n_i)", "max(n_l)", "min(x_ffirst)",
+		entries = append(entries, fmt.Sprintf("m%d:'%s'", i, pick(r, "sum(n_i)", "avg(n_i)", "sum(seq_i)", "avg(nums_is)", "min(n_l)", "max(n_l)", "min(x_ffirst)",
 			"max(x_d)", "max(at_dt)", "min(k_s)", "unique(k_s)", "unique(nums_is)", "uniqueBlock(_root_)", "countvals(tags_ss)", "missing(x_f)")))
 	}
 	metrics := len(entries)

@@ -66,6 +66,9 @@ func (p *parser) terms(o *options, b *body, nesting int) *terms {
 	spare := int64(t.Wanted/2 + 10)
 	if nesting == 0 && t.leanIsAll(b) {
 		spare = int64(t.Wanted + 50) // Such buckets cost little beside the round that they may save.
+		if t.numBuckets {
+			spare = maxDistinct + 1
+		}
 	}
 	spare = max(spare, min(option[int64](o, "overrequest", 0), facet.Unlimited))
 	t.Depth = int(min(int64(t.Wanted)+spare, facet.Unlimited))
@@ -115,7 +118,7 @@ func (t *terms) lean() solr.Object {
 func (t *terms) leanIsAll(b *body) bool { return len(b.metrics)+len(b.facets) == len(t.lean()) }
 
 func (t *terms) firstLimit() int {
-	if t.isByScore() && t.Wanted > 0 {
+	if t.numBuckets || t.isByScore() && t.Wanted > 0 {
 		return t.Depth
 	}
 	return t.First(1).Limit
