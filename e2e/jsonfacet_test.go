@@ -243,4 +243,10 @@ func TestJSONFacetsAndStatsOverAwkwardShards(t *testing.T) {
 	})
 	counts(get(t, path).native().marked("counts, facets").has("responseHeader.partialResults", "true"), 9, 250)
 	get(t, path+"&fl=id&timeAllowed=0").native().has("responseHeader.partialResults", "true").has("facets", `{"count":0}`)
+
+	t.Log("a stale copy counts in no round")
+	taps.intercept(nil)
+	indexOn(t, "jfaulty", "empty", valued("b", 1, values...))
+	eventually(t, "the copies are filtered", func() bool { return get(t, path).marks() == "" })
+	counts(get(t, path).exact(), 10, 250)
 }

@@ -71,9 +71,9 @@ func (n *termsNode) raise(known, ceiling float64) float64 {
 		return known + max(ceiling, 0)
 	case amongThem:
 		return max(known, ceiling)
-	default:
-		return math.Inf(1)
+	case anywhere:
 	}
+	return math.Inf(1)
 }
 
 func (n *termsNode) contenders() ([]contender, error) {
