@@ -35,6 +35,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    misspell:
+      ignore-rules: [hardend] # An option of range facets.
     # Imports run one way:
     # cmd > proxy, admin, doctor, audit, compare > search > stats, dedup > export, cache
     # > router > cluster > transport > solr
