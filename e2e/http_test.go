@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
-	"mime/multipart"
 	"net"
 	"net/http"
 	"strings"
@@ -31,13 +29,7 @@ func eachProtocol(t *testing.T, check func(t *testing.T, through *http.Client)) 
 
 func TestWaysToSendASearch(t *testing.T) {
 	const path, params = "/things/select?fq=on_b:true", "q=k_s:Äpfel body_t:crab&fq=n_i:*&sort=id asc"
-	var parts bytes.Buffer
-	writer := multipart.NewWriter(&parts)
-	for pair := range strings.SplitSeq(params, "&") {
-		name, value, _ := strings.Cut(pair, "=")
-		must(t, writer.WriteField(name, value))
-	}
-	must(t, writer.Close())
+	partsType, parts := multipartOf(t, params)
 	var seq []string
 	for n := range 50000 {
 		seq = append(seq, fmt.Sprint(n))
@@ -53,12 +45,12 @@ func TestWaysToSendASearch(t *testing.T) {
 			"form":              {"POST", form(params), "", []string{"Content-Type", formType + "; charset=UTF-8"}, false},
 			"chunked form":      {"POST", form(params), "", []string{"Content-Type", formType}, true},
 			"long form":         {"POST", long, "", []string{"Content-Type", formType}, false},
-			"multipart":         {"POST", parts.String(), "", []string{"Content-Type", writer.FormDataContentType()}, false},
+			"multipart":         {"POST", parts, "", []string{"Content-Type", partsType}, false},
 			"JSON":              {"POST", `{"query":"k_s:Äpfel"}`, "", []string{"Content-Type", "application/json; charset=utf-8"}, false},
 			"JSON by GET":       {"GET", `{"query":"k_s:Äpfel"}`, "", []string{"Content-Type", "application/json"}, false},
 			"JSON from curl":    {"POST", ` {query:"*:*"}`, "", []string{"Content-Type", formType, "User-Agent", "curl/8.0"}, false},
 			"Latin-1 form":      {"POST", "q=k_s:%C4pfel", "unparsed", []string{"Content-Type", formType + "; charset=ISO-8859-1"}, false},
-			"delegated form":    {"POST", form(params + "&hl=true"), "hl", []string{"Content-Type", formType}, true},
+			"delegated form":    {"POST", form(params + grouped), "group", []string{"Content-Type", formType}, true},
 			"not a search body": {"POST", "hello", "unparsed", []string{"Content-Type", "text/plain"}, false},
 		} {
 			t.Run(name, func(t *testing.T) {

@@ -28,13 +28,34 @@ type synset struct {
 	Words    string `json:"words"`
 	Gloss    string `json:"gloss"`
 	Pointers int    `json:"pointers"`
+
+	// These are only for facets and neighbours, and are not returned.
+	Part    string    `json:"part"`
+	Initial string    `json:"initial"`
+	Size    int       `json:"size"`
+	Lemma   string    `json:"lemma"`
+	Vector  []float32 `json:"vector,omitempty"`
 }
 
 const corpusSchema = `
 <field name="category" type="string"/>
 <field name="words" type="text_general" multiValued="false"/>
 <field name="gloss" type="text_general" multiValued="false"/>
-<field name="pointers" type="pint"/>`
+<field name="pointers" type="pint"/>
+<field name="part" type="string" stored="false" useDocValuesAsStored="false"/>
+<field name="initial" type="string" stored="false" useDocValuesAsStored="false"/>
+<field name="size" type="pint" stored="false" useDocValuesAsStored="false"/>
+<field name="lemma" type="string" stored="false" useDocValuesAsStored="false"/>
+<fieldType name="vector" class="solr.DenseVectorField" vectorDimension="3" similarityFunction="euclidean"/>
+<field name="vector" type="vector" stored="false"/>`
+
+const corpusConfig = `
+<searchComponent name="speller" class="solr.SpellCheckComponent">
+  <lst name="spellchecker"><str name="name">default</str><str name="field">gloss</str><str name="classname">solr.DirectSolrSpellChecker</str></lst>
+</searchComponent>
+<searchComponent name="elevator" class="solr.QueryElevationComponent"><str name="config-file">elevate.xml</str></searchComponent>
+<requestHandler name="/spelt" class="solr.SearchHandler"><arr name="last-components"><str>speller</str></arr></requestHandler>
+<requestHandler name="/promoted" class="solr.SearchHandler"><arr name="last-components"><str>elevator</str></arr></requestHandler>`
 
 func readWordNet(dir string) ([]synset, error) {
 	var all []synset
@@ -50,6 +71,9 @@ func readWordNet(dir string) ([]synset, error) {
 			entry, err := parseSynset(part, line)
 			if err != nil {
 				return nil, err
+			}
+			if n := len(all); n%10 == 0 {
+				entry.Vector = []float32{float32(n % 997), float32(n % 991), float32(n % 983)}
 			}
 			all = append(all, entry)
 		}
@@ -80,6 +104,10 @@ func parseSynset(part, line string) (synset, error) {
 		Words:    strings.Join(words, ", "),
 		Gloss:    strings.TrimSpace(gloss),
 		Pointers: pointers,
+		Part:     part,
+		Initial:  strings.ToLower(words[0][:1]),
+		Size:     len(words),
+		Lemma:    words[0],
 	}, err
 }
 
@@ -89,7 +117,7 @@ func load(ctx context.Context, solr *localsolr.Cluster, corpus []synset, shards 
 	} {
 		if err := solr.UploadConfigset(ctx, collection.name, localsolr.Additions{
 			// Solr scores synonyms wrongly, so its answers could not be checked against.
-			Config: collection.config, Schema: corpusSchema, Files: map[string]string{"synonyms.txt": ""},
+			Config: collection.config + corpusConfig, Schema: corpusSchema, Files: map[string]string{"synonyms.txt": "", "elevate.xml": "<elevate/>"},
 		}); err != nil {
 			return err
 		}

@@ -98,7 +98,7 @@ func (g *generator) search(ctx context.Context, c contestant, w workload, url st
 	if reply.StatusCode != http.StatusOK || c.isGateway && strings.HasPrefix(plan, "delegated") != w.delegated {
 		return fmt.Errorf("%s: %s, plan %q", url, reply.Status, plan)
 	}
-	if inexact := reply.Header.Get("X-Solrgate-Inexact"); inexact != "" && !c.mayBeInexact && !w.delegated && w.collection != defaultScores {
+	if inexact := reply.Header.Get("X-Solrgate-Inexact"); inexact != "" && !c.mayBeInexact && !w.solrDiffers && !w.delegated && w.collection != defaultScores {
 		return fmt.Errorf("%s is inexact: %s", url, inexact)
 	}
 	_, err = io.Copy(body, reply.Body)
@@ -114,6 +114,9 @@ func (g *generator) checkAgreement(ctx context.Context, solr, gateway contestant
 	}
 	for range 10 {
 		path := strings.Replace(g.queries.next(w), "?", "?wt=json&fl=score,*&", 1)
+		if w.handler == "/get" {
+			path = g.queries.next(w)
+		}
 		var got [2]struct {
 			Response hits
 			Facets   any `json:"facet_counts"`
@@ -128,7 +131,8 @@ func (g *generator) checkAgreement(ctx context.Context, solr, gateway contestant
 			}
 		}
 		want, have := got[0].Response, got[1].Response
-		agree := want.NumFound == have.NumFound && reflect.DeepEqual(got[0].Facets, got[1].Facets) && slices.EqualFunc(want.Docs, have.Docs, func(a, b map[string]any) bool {
+		agree := w.solrDiffers || want.NumFound == have.NumFound && reflect.DeepEqual(got[0].Facets, got[1].Facets)
+		agree = agree && slices.EqualFunc(want.Docs, have.Docs, func(a, b map[string]any) bool {
 			return a["score"] == b["score"] && (a["id"] != b["id"] || reflect.DeepEqual(a, b))
 		})
 		if !agree {

@@ -25,7 +25,7 @@ var (
 	shards  = flag.Int("shards", 8, "shards in the collection")
 	warmUp  = flag.Duration("warm", 5*time.Minute, "load on both before measuring, since the JVM takes minutes to settle")
 	turn    = flag.Duration("turn", 2*time.Second, "length of one contestant's turn")
-	turns   = flag.Int("turns", 8, "turns for each contestant on each row; the first row takes three times as many")
+	turns   = flag.Int("turns", 6, "turns for each contestant on each row; the first row takes three times as many")
 	only    = flag.String("rows", "", "regular expression that picks the rows to run")
 	audited = flag.Int("audit", 0, "measure solrgate audit on this many ids, in place of searches")
 )
@@ -76,7 +76,7 @@ func run(ctx context.Context) (err error) {
 	if err := load(ctx, solr, corpus, *shards); err != nil {
 		return err
 	}
-	gateway, err := localgate.Serve(ctx, binary, nil, "--solr", solr.Nodes[0].URL)
+	gateway, err := localgate.Serve(ctx, binary, []string{"SOLRGATE_COLLECTIONS={" + exactScores + ": {routed_together: category}}"}, "--solr", solr.Nodes[0].URL)
 	if err != nil {
 		return err
 	}

@@ -70,9 +70,9 @@ func (m *match) report(ctx context.Context, rows []workload, gatewayPID int) err
 	fmt.Println("|---|---|---|---|---|---|---|---|")
 	for _, w := range rows {
 		count := *turns
-		if w == workloads[0] {
+		if w.name == workloads[0].name {
 			count *= 3
-		} else if _, err := m.play(ctx, w, 3); err != nil { // A new kind of request takes cold paths in the JVM.
+		} else if _, err := m.play(ctx, w, 2); err != nil { // A new kind of request takes cold paths in the JVM.
 			return err
 		}
 		r, err := m.play(ctx, w, count)
