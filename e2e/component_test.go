@@ -56,24 +56,7 @@ func TestComponents(t *testing.T) {
 	}
 	const scored = "/select?q=body_t:(shark fish crab)&sort=score desc,id asc&fl=id,score"
 
-	t.Run("a cursor can be handed to and fro", func(t *testing.T) {
-		for _, order := range []string{"score desc,id asc", "k_s desc,n_i asc,id desc", "shelf_s asc,id asc"} {
-			path, seen := "/select?q=*:* body_t:(shark fish)&fl=id,score&rows=130&sort="+order+"&cursorMark=", 0
-			for mark, last := "*", ""; mark != last; {
-				got := get(t, ours+path+mark).exact()
-				got.equals(get(t, oracle+path+mark))
-				got.lists(strings.Join(get(t, cloud.Nodes[0].URL+"/catalogue"+path+mark).values("id"), " "))
-				mark, last, seen = got.at("nextCursorMark").(string), mark, seen+len(got.values("id"))
-			}
-			if seen != 600 {
-				t.Errorf("%s: the walk met %d documents", order, seen)
-			}
-		}
-		for _, bad := range []string{"sort=id asc&cursorMark=nonsense", "sort=n_i asc&cursorMark=*"} {
-			want := get(t, oracle+"/select?q=*:*&"+bad)
-			get(t, ours+"/select?q=*:*&"+bad).is(want.status).has("error.msg", strconv.Quote(want.at("error", "msg").(string)))
-		}
-	})
+	t.Run("a cursor can be handed to and fro", func(t *testing.T) { checkCursors(t, ours, oracle) })
 
 	t.Run("a deep page asks for little more than it takes", func(t *testing.T) {
 		for order, most := range map[string]int{"id asc": 1000, "shelf_s asc,id asc": 1300} {
@@ -144,6 +127,25 @@ func TestComponents(t *testing.T) {
 		taps.intercept(nil)
 		get(t, ours+strings.Replace(path, "omitHeader=true", "timeAllowed=0", 1)).native().has("responseHeader.partialResults", "true")
 	})
+}
+
+func checkCursors(t *testing.T, ours, oracle string) {
+	for _, order := range []string{"score desc,id asc", "k_s desc,n_i asc,id desc", "shelf_s asc,id asc"} {
+		path, seen := "/select?q=*:* body_t:(shark fish)&fl=id,score&rows=130&sort="+order+"&cursorMark=", 0
+		for mark, last := "*", ""; mark != last; {
+			got := get(t, ours+path+mark).exact()
+			got.equals(get(t, oracle+path+mark))
+			got.lists(strings.Join(get(t, cloud.Nodes[0].URL+"/catalogue"+path+mark).values("id"), " "))
+			mark, last, seen = got.at("nextCursorMark").(string), mark, seen+len(got.values("id"))
+		}
+		if seen != 600 {
+			t.Errorf("%s: the walk met %d documents", order, seen)
+		}
+	}
+	for _, bad := range []string{"sort=id asc&cursorMark=nonsense", "sort=n_i asc&cursorMark=*"} {
+		want := get(t, oracle+"/select?q=*:*&"+bad)
+		get(t, ours+"/select?q=*:*&"+bad).is(want.status).has("error.msg", strconv.Quote(want.at("error", "msg").(string)))
+	}
 }
 
 func TestAQueryWithNeighboursInsideIsMarked(t *testing.T) {

@@ -72,7 +72,9 @@ var quotedValue = regexp.MustCompile(" `[^`]*`|(anchor) '[^']*'|(field \\w+)[:=]
 
 // withoutValues takes out of a YAML error the text that it quotes, which may be
 // a password in the wrong place.
-func withoutValues(err error) error { return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2$3")) }
+func withoutValues(err error) error {
+	return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2$3"))
+}
 
 func (s *Settings) readFile(path string) error {
 	text, err := os.ReadFile(path)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -111,20 +112,20 @@ func (r *Request) writePivots(questions []pivotQuestion, params solr.Params) {
 	for i := range questions {
 		q, key := &questions[i], pivotKey(i)
 		p := &r.pivots[q.pivot]
-		local := "{!key=" + key + " v=$" + key
+		local := []string{"{!key=" + key + " v=$" + key}
 		names := make([]string, q.levels)
 		// A field can be at two levels, and then the last has its way.
 		for depth, l := range slices.Backward(p.levels[:q.levels]) {
 			names[depth] = l.name
-			local += l.listOptions(r.listAt(q, depth), l.ByCount, pivotMinCount)
+			local = append(local, l.listOptions(r.listAt(q, depth), l.ByCount, pivotMinCount))
 			params.Set(perFieldPrefix(l.name)+pivotMinCount, "0") // Or a path with few documents would get no answer.
 		}
 		params.Set(key, joinTexts(names))
 		if q.paths != nil {
-			local += " fpt=" + key
+			local = append(local, " fpt="+key)
 			params.Set("fpt"+key, encodePaths(q.paths)...)
 		}
-		texts[i] = local + p.tail
+		texts[i] = strings.Join(local, "") + p.tail
 	}
 	params.Set(pivotParam, texts...)
 }
