@@ -63,7 +63,7 @@ var applications = []application{
 		"query": {"bool": {"must": [{"edismax": {"qf": "${all_qf}", "mm": "1", "query": "shark whael"}}]}},
 		"params": {"sort": "score desc, year_i desc, id asc", "spellcheck.q": "shark whael", "fq": ["{!term f=topic_ss}reef"], "f.topic_ss.facet.limit": 21,
 			"facet.pivot": "format_s,topic_ss", "facet.query": ["year_i:[2000 TO *]", "year_i:[1980 TO *]"], "stats": true, "stats.field": "{!min=true max=true missing=true}year_i"}}`)},
-	{name: "drupal", has: []string{"highlighting", "facet_counts|facet_fields|0 \"type\"|0"}, send: byGet(
+	{name: "drupal", has: []string{"highlighting", "facet_counts|facet_fields|type|0"}, send: byGet(
 		`q={!boost b=sqrt(year_i)}(title_t:(+"shark")^8 body_t:(+"shark")^1)&fq={!tag=facet:type}(format_s:"book" format_s:"map")&fq=+kind_s:item&fl=id,score,format_s` +
 			`&sort=title_de asc,id asc&distrib=true&timeAllowed=-1&facet=true&facet.field={!key=type ex=facet:type}format_s&facet.field={!key=topics}topic_ss` +
 			`&f.format_s.facet.limit=-1&facet.limit=-1&facet.mincount=1&facet.missing=false&facet.sort=count&hl=true&hl.fl=*_t&hl.snippets=3&hl.fragsize=0` +
@@ -78,8 +78,8 @@ var applications = []application{
 		`q=kelp OR pearll&fq=kind_s:item&fq=-format_s:map&fl=search.uniqueid,title_t,score&sort=score desc,search.uniqueid asc&facet=true&facet.mincount=1&facet.offset=0` +
 			`&facet.field=topic_ss&f.topic_ss.facet.limit=6&f.topic_ss.facet.sort=count&facet.field=format_s&f.format_s.facet.prefix=b&facet.query=year_i:[1990 TO 1999]` +
 			`&hl=true&hl.usePhraseHighlighter=true&hl.fl=body_t&f.body_t.hl.fragsize=250&f.body_t.hl.snippets=2&spellcheck=true&spellcheck.q=kelp pearll&spellcheck.collate=true`)},
-	{name: "ckan", has: []string{"facet_counts|facet_fields|0 \"format_s\"|0"}, send: byGet(
-		`q=tide&defType=dismax&qf=title_t^4 body_t&tie=0.1&mm=2<-1 5<80%&fl=id validated_data_dict&fq=+kind_s:item&fq=+year_i:[1960 TO *]&rows=21` +
+	{name: "ckan", has: []string{"facet_counts|facet_fields|format_s|0"}, send: byGet(
+		`q=tide&defType=dismax&qf=title_t^4 body_t&tie=0.1&mm=2<-1 5<80%&fl=id score validated_data_dict&fq=+kind_s:item&fq=+year_i:[1960 TO *]&rows=21` +
 			`&sort=score desc, year_i desc, id asc&facet=true&facet.limit=50&facet.mincount=1&facet.field=format_s&facet.field=topic_ss&json.nl=flat`)},
 	{name: "haystack", has: []string{"highlighting", "spellcheck|collations|1"}, send: byGet(
 		`q=(crab AND (sand OR squidd))&fq=kind_s:(item)&fl=* score&sort=score desc,id asc&rows=20&hl=true&hl.fragsize=200&hl.fl=body_t&spellcheck=true&spellcheck.collate=true` +

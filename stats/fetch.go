@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -103,6 +104,11 @@ func (g *gathering) asking(collection *cluster.Collection) solr.Params {
 // printing asks for the parsed query, and for the functions as parsed filters.
 func (g *gathering) printing(params solr.Params) solr.Params {
 	params.Set("debug", "query")
+	// As the outermost parser, {!boost} adds its function as an object that Solr may fail to write.
+	if local, _, _ := solr.LocalParams(params.Get("q"), params); local.Get("type") == "boost" && cmp.Or(params.Get("defType"), "lucene") == "lucene" {
+		params.Set("solrgate.q", params.Get("q"))
+		params.Set("q", "{!bool must=$solrgate.q}")
+	}
 	filters := make([]string, len(g.Needs.functions))
 	for i, function := range g.Needs.functions {
 		name := "solrgate.function" + strconv.Itoa(i)
