@@ -57,7 +57,7 @@ func (v *View) hasAnswered(failedIn []*View) {
 	}
 }
 
-// regionStanding is good, warming, drained or down.
+// regionStanding is good, warming, silent, drained or down.
 func (v *View) regionStanding(params solr.Params) standing {
 	s, p := v.shardsStanding(params), v.passage()
 	if p == nil {
@@ -67,6 +67,9 @@ func (v *View) regionStanding(params solr.Params) standing {
 		s = down
 	}
 	now := time.Now()
+	if s == silent {
+		return s // It has lost nothing that it must win back.
+	}
 	if s != good {
 		p.left.Store(&now)
 		return s
@@ -97,6 +100,8 @@ func (v *View) shardsStanding(params solr.Params) standing {
 		return down
 	case s >= drained, v.options.IsDrained:
 		return drained
+	case s == silent:
+		return silent
 	}
 	return good
 }

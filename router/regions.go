@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -32,7 +33,7 @@ func (rs Regions) Views(home *View, params solr.Params) []*View {
 	able := 0
 	sortByStanding(views, func(v *View) standing {
 		s := v.regionStanding(params)
-		if s < down {
+		if v.isAble = s < down; v.isAble {
 			able++
 		}
 		return s
@@ -103,11 +104,11 @@ func Read[T Answer](ctx context.Context, views []*View, ask func(*View) T) (best
 	}
 	bestWorth := none
 	var failedIn []*View
-	for _, v := range views {
+	for i, v := range views {
 		if bestWorth != none && ctx.Err() != nil {
 			break
 		}
-		answer, isAsked := visit(ctx, v, ask)
+		answer, isAsked := visit(ctx, v, !slices.ContainsFunc(views[i+1:], func(later *View) bool { return later.isAble }), ask)
 		if !isAsked {
 			continue
 		}
@@ -131,14 +132,24 @@ func Read[T Answer](ctx context.Context, views []*View, ask func(*View) T) (best
 	return best
 }
 
+// The requests that were stuck in a region all leave it at one moment, so those
+// with nowhere else to go may wait a little for a place in the next.
+const (
+	placePatience = 2 * time.Second
+	placePoll     = 10 * time.Millisecond
+)
+
 // visit keeps to the cap on what another region is asked to bear.
-func visit[T Answer](ctx context.Context, v *View, ask func(*View) T) (answer T, isAsked bool) {
-	if v.isBorrowed {
-		if !v.router.borrowed.Enter(1, v.options.MaxBorrowed) {
+func visit[T Answer](ctx context.Context, v *View, isLastHope bool, ask func(*View) T) (answer T, isAsked bool) {
+	if !v.isBorrowed {
+		return ask(v), true
+	}
+	for began := time.Now(); !v.router.borrowed.Enter(1, v.options.MaxBorrowed); time.Sleep(placePoll) {
+		if !isLastHope || time.Since(began) >= placePatience || ctx.Err() != nil {
 			return answer, false
 		}
-		defer v.router.borrowed.Leave(1)
-		v.router.recordRepeat(ctx, "fallback")
 	}
+	defer v.router.borrowed.Leave(1)
+	v.router.recordRepeat(ctx, "fallback")
 	return ask(v), true
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -92,12 +93,29 @@ func TestFallbackHasACap(t *testing.T) {
 		east.nodes[0].kill()
 		west.nodes[0].behave(delayed(time.Second))
 		var searches sync.WaitGroup
-		for range 150 {
-			searches.Go(func() { search(Regions{east.Router, west.Router}, "other", "q") })
+		var failures atomic.Int32
+		for range 250 {
+			searches.Go(func() {
+				if search(Regions{east.Router, west.Router}, "other", "q").err != nil {
+					failures.Add(1)
+				}
+			})
 		}
-		searches.Wait()
+		time.Sleep(500 * time.Millisecond)
 		got := west.nodes[0].takeSearches()
 		expect(t, got == 100, "the survivor got %d at once", got)
+		searches.Wait()
+		expect(t, failures.Load() == 50, "%d failed, want those that two turns leave out", failures.Load())
+	})
+}
+
+func TestNewRequestsDoNotPileUpOnARegionThatHangs(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start starter) {
+		east, west := twoRegions(start)
+		east.nodes[0].pause()
+		time.Sleep(time.Second)
+		got := drive(500*time.Millisecond, "c", east, west)
+		expect(t, got.share("west") == 1 && got.slow == 0, "%+v", got)
 	})
 }
 

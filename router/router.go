@@ -107,8 +107,9 @@ type View struct {
 	names     string
 	caller    Caller
 	isGateway bool
-	// isBorrowed means that the region is not the gateway's own.
-	isBorrowed bool
+	// isBorrowed means that the region is not the gateway's own, and isAble that
+	// it is not known to lack a shard.
+	isBorrowed, isAble bool
 	// hasWayOut means that the request is better off without a shard that hangs.
 	hasWayOut bool
 	// repeats counts the request's retries and hedges, in all regions.
