@@ -23,21 +23,18 @@ const clientsConfig = localsolr.ExactStats + `
 
 // clientSearches are those on which Solr's aggregator agrees with one core. What
 // a client reads of each must show the text.
-var clientSearches = []struct {
-	name, params, shows string
-	mustBeNative        bool
-}{
-	{"field facets", "q=shark&facet=true&facet.field=tags_ss&facet.missing=true", "Zoë", true},
-	{"query facets", "q=shark&facet=true&facet.query={!key=cheap}n_i:[0 TO 9]", "cheap", true},
-	{"range facets", "q=shark&facet=true&facet.range=n_i&facet.range.start=5&facet.range.end=45&facet.range.gap=10&facet.range.other=all", "between", true},
-	{"interval facets", "q=shark&facet=true&facet.interval=n_i&facet.interval.set={!key=low}[0,10)&facet.interval.set=[10,*]", "low", true},
-	{"pivot facets", "q=shark&facet=true&facet.pivot=family_s,tags_ss", "Zoë", true},
-	{"highlighting", "q=shark&hl=true&hl.fl=body_t&hl.tag.pre=HERE", "HEREshark", true},
-	{"spellcheck", "q=sharc&spellcheck=true&spellcheck.extendedResults=true&spellcheck.collate=true", "shark", true},
-	{"stats", "q=shark&stats=true&stats.field={!min=true max=true sum=true count=true missing=true mean=true}n_i", "1770", false},
-	{"JSON facets", "q=shark&json.facet={tags:{type:terms,field:tags_ss,facet:{total:'sum(n_i)'}}}", "Zoë", false},
-	{"expand", "q=shark&fq={!collapse field=family_s min=n_i}&expand=true&expand.sort=n_i desc&expand.rows=2", "f3!59", true},
-	{"cursors", "q=shark&cursorMark=*", "f3!59", true},
+var clientSearches = []struct{ name, params, shows string }{
+	{"field facets", "q=shark&facet=true&facet.field=tags_ss&facet.missing=true", "Zoë"},
+	{"query facets", "q=shark&facet=true&facet.query={!key=cheap}n_i:[0 TO 9]", "cheap"},
+	{"range facets", "q=shark&facet=true&facet.range=n_i&facet.range.start=5&facet.range.end=45&facet.range.gap=10&facet.range.other=all", "between"},
+	{"interval facets", "q=shark&facet=true&facet.interval=n_i&facet.interval.set={!key=low}[0,10)&facet.interval.set=[10,*]", "low"},
+	{"pivot facets", "q=shark&facet=true&facet.pivot=family_s,tags_ss", "Zoë"},
+	{"highlighting", "q=shark&hl=true&hl.fl=body_t&hl.tag.pre=HERE", "HEREshark"},
+	{"spellcheck", "q=sharc&spellcheck=true&spellcheck.extendedResults=true&spellcheck.collate=true", "shark"},
+	{"stats", "q=shark&stats=true&stats.field={!min=true max=true sum=true count=true missing=true mean=true}n_i", "1770"},
+	{"JSON facets", "q=shark&json.facet={tags:{type:terms,field:tags_ss,facet:{total:'sum(n_i)'}}}", "Zoë"},
+	{"expand", "q=shark&fq={!collapse field=family_s min=n_i}&expand=true&expand.sort=n_i desc&expand.rows=2", "f3!59"},
+	{"cursors", "q=shark&cursorMark=*", "f3!59"},
 }
 
 // TestClientsReadEverySection has each program in testdata/clients print a line
@@ -61,10 +58,7 @@ func TestClientsReadEverySection(t *testing.T) {
 	for _, search := range clientSearches {
 		params := search.params + "&fl=id,n_i&sort=n_i asc,id asc&rows=25"
 		queries = append(queries, form(params))
-		reply := get(t, gate.URL+"/solr/clients/page?"+params).is(200)
-		if t.Logf("%s: %s", search.name, reply.plan()); search.mustBeNative {
-			reply.native()
-		}
+		get(t, gate.URL+"/solr/clients/page?"+params).native()
 	}
 
 	for name, program := range map[string][]string{

@@ -84,9 +84,7 @@ func (p *plan) attach(hits []*hit, fetched map[string]hit, reply solr.Object) bo
 			return false
 		}
 		h.doc, h.reply = now.doc, reply
-		for _, name := range p.fields.scoreNames {
-			h.doc.Fields.Set(name, h.score)
-		}
+		p.fields.setScore(h.doc, h.score)
 	}
 	return true
 }
