@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -19,7 +20,8 @@ func (highlighting) ask(_ solr.Params, doing purpose) bool { return doing&fetchi
 
 func (h highlighting) merge(merged *page, _ []*shardResult) (section, error) {
 	return whole(func(body *solr.Object, _ *inexact) {
-		if slices.ContainsFunc([]string{"q", "q.alt", "hl.q"}, h.plan.params.Has) {
+		hasText := func(name string) bool { return strings.TrimSpace(h.plan.params.Get(name)) != "" }
+		if slices.ContainsFunc([]string{"q", "q.alt", "hl.q"}, hasText) {
 			body.Set("highlighting", byDocument(merged.hits, func(reply solr.Object) any { return reply.Get("highlighting") }))
 		}
 	}), nil
@@ -29,15 +31,22 @@ func (h highlighting) merge(merged *page, _ []*shardResult) (section, error) {
 // reply that brought its document.
 func byDocument(hits []*hit, sectionOf func(reply solr.Object) any) solr.Object {
 	entries := make(solr.Object, 0, len(hits))
-	byShard := map[*shardResult]map[string]any{}
+	// A shard has given several replies if the page was merged anew between them.
+	byReply := map[*solr.Entry]map[string]any{}
 	for _, h := range hits {
-		if byShard[h.shard] == nil {
-			byShard[h.shard] = map[string]any{}
-			for _, entry := range solr.Entries(sectionOf(h.reply)) {
-				byShard[h.shard][entry.Name] = entry.Value
-			}
+		section := solr.Entries(sectionOf(h.reply))
+		if len(section) == 0 {
+			continue
 		}
-		if value, found := byShard[h.shard][h.id]; found {
+		byID := byReply[&section[0]]
+		if byID == nil {
+			byID = make(map[string]any, len(section))
+			for _, entry := range section {
+				byID[entry.Name] = entry.Value
+			}
+			byReply[&section[0]] = byID
+		}
+		if value, found := byID[h.id]; found {
 			entries = append(entries, solr.Entry{Name: h.id, Value: value})
 		}
 	}
