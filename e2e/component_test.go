@@ -152,6 +152,19 @@ func TestAQueryWithNeighboursInsideIsMarked(t *testing.T) {
 	get(t, gate.URL+"/solr/things/select?q=*:*&fq={!knn f=vector topK=3}[0.2,0.5,0.1]").native().marked("counts")
 }
 
+func TestWhatEachShardDoesForItselfIsMarked(t *testing.T) {
+	for params, words := range map[string]string{
+		"q=*:*&fq={!query v=$c}&c={!collapse field=k_s sort='id asc'}":                                 "counts",
+		"q={!type=$t f=vector topK=3}[0.2,0.5,0.1]&t=knn":                                              "counts",
+		"q={!knn f=vector topK=3 preFilter=$fq}[0.2,0.5,0.1]&fq=on_b:true":                             "counts",
+		"q={!knn f=vector topK=3 tag=q}[0.2,0.5,0.1]&facet=true&facet.field={!ex=q}on_b":               "counts, facets",
+		"q={!knn f=vector topK=3}[0.2,0.5,0.1]&expand=true&expand.field=_root_&expand.sort=seq_i desc": "counts",
+	} {
+		t.Log(params)
+		get(t, gate.URL+"/solr/things/select?rows=0&fl=id&"+params).native().marked(words)
+	}
+}
+
 func TestRealTimeGet(t *testing.T) {
 	for _, params := range []string{
 		"id=t1!001", "id=none", "id=t2!002&id=t1!001&ids=none,t3!003,t2!002&fl=k_s,key:id,f:sum(n_i,1)", "ids=none", "ids=t0!000-a,t0!000&fl=id,parts,[child]",

@@ -36,8 +36,19 @@ func (p *plan) readGroups() error {
 			isSplit = isSplit || !p.keepsTogether(local.Get("field")) || local.Get("nullPolicy") == "collapse"
 		}
 	}
-	p.inexact.counts = p.inexact.counts || isSplit
+	p.inexact.counts = p.inexact.counts || isSplit || p.collapsesByReference()
 	return nil
+}
+
+// collapsesByReference reports whether a filter may stand for a collapse in
+// another parameter, as in fq={!query v=$group}.
+func (p *plan) collapsesByReference() bool {
+	for name := range p.referenced {
+		if name != "fq" && slices.ContainsFunc(p.params[name], func(value string) bool { return p.collapseOf(value) != nil }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *plan) keepsTogether(field string) bool {
@@ -55,12 +66,15 @@ func planExpansion(p *plan) (component, error) {
 	if len(p.fields.rawNames) > 0 {
 		return nil, Reason("fl")
 	}
+	if !p.isUnreferenced("fq") {
+		return nil, Reason("expand") // The filter for the heads would reach the members.
+	}
 	if !p.canFilter() || p.handler.Invariants.Has("expand.fq") || p.pagesLocally {
 		return nil, reasonInvariants
 	}
 	if order := cmp.Or(p.params.Get("expand.sort"), scoreField); strings.Contains(order, scoreField) || len(p.fields.scoreNames) > 0 {
 		p.scoresMore = true
-		p.inexact.scores = p.params.Has("expand.q") // No statistics are gathered for it.
+		p.inexact.scores = p.inexact.scores || p.params.Has("expand.q") // No statistics are gathered for it.
 	}
 	return &expansion{p}, nil
 }

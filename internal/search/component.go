@@ -3,6 +3,7 @@ package search
 import (
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -166,8 +167,25 @@ func (p *plan) switchOff(params solr.Params, name string) (isOff bool) {
 }
 
 // isUnreferenced reports whether a parameter can go without changing another.
-func (p *plan) isUnreferenced(name string) bool {
-	return !p.refers || !p.params.Mention("$"+name) && !p.params.Mention("${"+name)
+func (p *plan) isUnreferenced(name string) bool { return !p.referenced[name] }
+
+// A name ends at the first odd character in a function, but not in local parameters.
+var dollarName = regexp.MustCompile(`\$[{'"]?(([\pL\pN_.]*)[^\s$}:'"]*)`)
+
+// referencedIn returns the names that may follow a "$".
+func referencedIn(params solr.Params) map[string]bool {
+	if !params.Mention("$") {
+		return nil
+	}
+	names := map[string]bool{}
+	for name, values := range params {
+		for _, text := range append([]string{name}, values...) {
+			for _, match := range dollarName.FindAllStringSubmatch(text, -1) {
+				names[match[1]], names[match[2]] = true, true
+			}
+		}
+	}
+	return names
 }
 
 // whole is the section of a component that needs no follow-up.

@@ -22,6 +22,11 @@ func planFacets(p *plan) (component, error) {
 	if slices.ContainsFunc(request.Replaced, p.handler.Invariants.Has) || slices.ContainsFunc(request.Overruling, p.handlerSets) {
 		return nil, reasonInvariants
 	}
+	for _, name := range []string{"facet.field", "facet.query", "facet.range", "facet.interval", "facet.pivot"} {
+		if !p.isUnreferenced(name) {
+			return nil, Reason(name) // Shards get other values of it, or none.
+		}
+	}
 	return &facets{request, p}, nil
 }
 

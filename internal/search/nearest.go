@@ -37,10 +37,13 @@ func (p *plan) readNearest() error {
 	}
 	local, _, _ := solr.LocalParams(p.params.Get("q"), p.params)
 	topK, err := local.Int("topK", 10)
+	isMain := strings.HasPrefix(local.Get("type"), "knn")
 	switch parser := p.params.Get("defType"); {
-	case uses == 0:
-	case uses > 1, !strings.HasPrefix(local.Get("type"), "knn"), parser != "" && parser != "lucene", err != nil, topK > maxNearest,
+	case uses == 0 && !isMain:
+	case uses != 1, !isMain, parser != "" && parser != "lucene", err != nil, topK > maxNearest,
 		local.Has("includeTags"), local.Has("excludeTags"), p.pagesLocally, !p.canFilter(), p.handler.Appends.Has("fq") && local.Has("preFilter"),
+		// The gateway's own sort and filters must be obeyed, and reach no further than the query.
+		p.handler.Invariants.Has("sort"), !p.isUnreferenced("fq"), local.Has("tag"), p.uses("expand"),
 		slices.ContainsFunc(p.params["fq"], func(filter string) bool { return p.collapseOf(filter) != nil || strings.Contains(filter, "frange") }):
 		p.inexact.counts = true
 	default:

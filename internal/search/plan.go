@@ -36,9 +36,10 @@ type plan struct {
 	schemas           map[*cluster.Collection]*cluster.Schema
 	// schemasDiffer in a field that a component has looked up.
 	schemasDiffer bool
-	// refers means that some parameter has a "$", and shardsExpand that the
-	// shards must expand macros themselves.
-	refers, shardsExpand bool
+	// referenced are the parameters that others refer to.
+	referenced map[string]bool
+	// shardsExpand means that the shards must expand macros themselves.
+	shardsExpand bool
 
 	// jsonFacets is nil if the request has none.
 	jsonFacets solr.Object
@@ -126,7 +127,7 @@ func (p *plan) readParams(ctx context.Context) (err error) {
 	}
 	var layers cluster.Layers
 	p.params, layers, err = applyConfig(p.config, p.request)
-	p.view, p.refers = p.view.With(ctx, p.params), p.params.Mention("$")
+	p.view, p.referenced = p.view.With(ctx, p.params), referencedIn(p.params)
 	// A macro or a JSON body can bring an address that the edge did not see. What
 	// the operator wrote into the config is not the client's making.
 	if p.params.Has("shards") && !slices.Equal(p.params["shards"], layers.Apply(nil)["shards"]) {
