@@ -89,7 +89,7 @@ var applications = []application{
 			`&facet=true&facet.field={!ex=t1}format_s&f.format_s.facet.mincount=1&facet.query=year_i:[1950 TO 1975]&hl=on&hl.simple.pre=@@@hl@@@&hl.simple.post=@@@endhl@@@` +
 			`&stats=true&stats.field={!min=true max=true sum=true count=true}year_i`)},
 	{name: "shop", has: []string{"expanded", "facets|stores|buckets|0|items", "response|docs|0|stock"}, send: byJSON(`{
-		query: "shark coral", limit: 12, sort: "score desc,id asc", fields: "id,score,title_t,model_s,stock,store_s,count_i,[child childFilter=store_s:north]",
+		query: "shark coral", limit: 12, sort: "score desc,id asc", fields: "id,score,title_t,model_s,stock,[child childFilter=store_s:north fl=store_s,count_i]",
 		filter: ["{!parent which=kind_s:item}+store_s:north +count_i:[1 TO *]", "{!tag=f}format_s:(book map)", "{!collapse field=model_s sort='year_i desc,id asc'}"],
 		params: {expand: true, "expand.rows": 2, "expand.sort": "year_i desc,id asc"},
 		facet: {

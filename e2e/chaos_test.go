@@ -38,9 +38,9 @@ func TestChaos(t *testing.T) {
 	c := startChaos(t)
 	fmt.Println("| Fault | Gateway | Solr's aggregator |\n|---|---|---|")
 	t.Run("a node paused", c.pausedNode)
-	t.Run("ZooKeeper lost", c.lostZooKeeper)
 	t.Run("the region paused", c.pausedRegion)
 	t.Run("a node killed", c.killedNode)
+	t.Run("ZooKeeper lost", c.lostZooKeeper)
 	if !*fullChaos {
 		return
 	}
@@ -147,13 +147,21 @@ func pause(t *testing.T, length time.Duration, nodes ...*localsolr.Node) {
 	}
 }
 
-// awaitActive waits until Solr has every replica as active again.
+var notActive = regexp.MustCompile(`"state":\s*"(down|recover)`)
+
+// awaitActive waits until Solr has had every replica as active for a while. A node
+// whose session has expired takes its replicas down only once it has a new one.
 func (c *chaos) awaitActive(t *testing.T) {
 	t.Helper()
-	within(t, 3*time.Minute, "every replica is active", func() bool {
+	since := time.Now()
+	within(t, 5*time.Minute, "every replica is active", func() bool {
 		got := get(t, c.Nodes[0].URL+"/admin/collections?action=CLUSTERSTATUS")
 		isUp := func(to target) bool { return to.search(t.Context(), 1).err == nil }
-		return got.status == http.StatusOK && !regexp.MustCompile(`"state":\s*"(down|recover)`).MatchString(got.body) && isUp(c.solr(0, "single")) && isUp(c.solr(1, "single"))
+		if got.status != http.StatusOK || notActive.MatchString(got.body) || !isUp(c.solr(0, "single")) || !isUp(c.solr(1, "single")) {
+			since = time.Now()
+		}
+		time.Sleep(200 * time.Millisecond)
+		return time.Since(since) > 4*time.Second
 	})
 }
 
@@ -243,7 +251,6 @@ func (c *chaos) restart(t *testing.T, node *localsolr.Node, by os.Signal) {
 	node.End(by)
 	must(t, node.Restart(t.Context()))
 	c.awaitActive(t)
-	time.Sleep(time.Second) // Gateways learn of it within a second, as Solr's nodes do.
 }
 
 func (c *chaos) lostZooKeeper(t *testing.T) {
@@ -263,6 +270,9 @@ func (c *chaos) lostZooKeeper(t *testing.T) {
 		t.Errorf("with zk as the source: %v", failed[0].err)
 	}
 	report(t, ours, theirs)
+	if !*fullChaos {
+		return // Solr can take minutes to get over it.
+	}
 	must(t, c.Keeper.Launch(t.Context()))
 	eventually(t, "both have it back", func() bool { return !saysSo(watching) && !saysSo(c.alone) })
 	c.awaitActive(t)

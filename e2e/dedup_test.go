@@ -67,7 +67,7 @@ func TestWhatCannotBeFilteredSaysSo(t *testing.T) {
 	indexOn(t, "leaky", "s1", versioned("old", 1, 40))
 	path := gate.URL + "/solr/leaky/select?q=*:*&sort=id asc"
 	requests := []string{
-		path + "&cursorMark=*",
+		path + "&terms=true&terms.fl=c_s",
 		path + "&fq={!join from=c_s to=c_s}v_s:old",
 		path + "&fl=id,others:[subquery]&others.q=*:*",
 		gate.URL + "/solr/leaky/pinned?q=*:*&rows=0",

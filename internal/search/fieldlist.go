@@ -211,30 +211,16 @@ func (f *fieldList) finish(doc *solr.Document, keys keyFields) {
 			doc.Fields.Set(name, asRaw(value))
 		}
 	}
-	f.eachChild(doc, func(child *solr.Document) { f.finish(child, keys) })
-}
-
-// setScore does what the shard would have done, had it run the query. It gives
-// children a score of 0.
-func (f *fieldList) setScore(doc *solr.Document, score float32) {
-	for _, name := range f.scoreNames {
-		doc.Fields.Set(name, score)
-	}
-	f.eachChild(doc, func(child *solr.Document) { f.setScore(child, 0) })
-}
-
-// eachChild visits the nested documents that this list applies to.
-func (f *fieldList) eachChild(doc *solr.Document, visit func(*solr.Document)) {
 	if !f.sharedWithChildren {
 		return
 	}
 	for _, child := range doc.Children {
-		visit(child)
+		f.finish(child, keys)
 	}
 	for _, field := range doc.Fields {
 		for _, value := range asList(field.Value) {
 			if child, isChild := value.(*solr.Document); isChild {
-				visit(child)
+				f.finish(child, keys)
 			}
 		}
 	}

@@ -84,7 +84,9 @@ func (p *plan) attach(hits []*hit, fetched map[string]hit, reply solr.Object) bo
 			return false
 		}
 		h.doc, h.reply = now.doc, reply
-		p.fields.setScore(h.doc, h.score)
+		for _, name := range p.fields.scoreNames {
+			h.doc.Fields.Set(name, h.score)
+		}
 	}
 	return true
 }
