@@ -179,12 +179,12 @@ func TestSlowClientsTakeNothingFromOthersForGood(t *testing.T) {
 	longSearch().refusedBy("limits.buffered", http.StatusTooManyRequests)
 	get(t, search).exact()
 
-	for range 8 {
-		begin("GET /")
-	}
 	fresh := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	isRefused := func() bool { return send(t, fresh, http.MethodGet, search, nil).status != http.StatusOK }
-	eventually(t, "the connections are taken", isRefused)
+	for range 16 { // Some may come while a place is still taken by one that is closing.
+		begin("GET /")
+		time.Sleep(10 * time.Millisecond)
+	}
 	send(t, fresh, http.MethodGet, search, nil).refusedBy("limits.connections", http.StatusServiceUnavailable)
 
 	for _, conn := range conns {

@@ -23,7 +23,7 @@ func TestRegions(t *testing.T) {
 	fallback := fmt.Sprintf("region: east\nfallback: [{region: west, solr: [%s]}]\n", west.Nodes[0].URL)
 	breakShard := func(taps *taps) {
 		taps.intercept(func(call tapped) bool {
-			isBroken := strings.Contains(call.URL.Path, "/goods_shard2") && strings.HasSuffix(call.URL.Path, "/select") ||
+			isBroken := strings.Contains(call.URL.Path, "/goods_shard2") && (strings.HasSuffix(call.URL.Path, "/select") || strings.HasSuffix(call.URL.Path, "/get")) ||
 				strings.HasPrefix(call.URL.Path, "/solr/goods/") && !strings.Contains(call.URL.Path, "update")
 			if isBroken {
 				faults["503"](call)
@@ -39,7 +39,7 @@ func TestRegions(t *testing.T) {
 		breakShard(taps)
 		get(t, solr+"/goods"+all+"&shards.tolerant=true").exact().from("west").lists(everything)
 		get(t, solr+"/goods"+all+grouped).delegated("group").from("west").lists(everything)
-		get(t, solr+"/goods/get?ids=1").from("west").lists("1")
+		get(t, solr+"/goods/get?ids=1,2,3,4,5,6").from("west").lists(everything)
 		get(t, solr+"/goods"+all+"&fq=(").is(http.StatusBadRequest)
 		eventually(t, "home has been left", func() bool {
 			get(t, solr+"/goods"+all).exact().from("west").lists(everything)

@@ -196,13 +196,13 @@ func TestOtherStatsCachesAreMarkedAndLogged(t *testing.T) {
 	get(t, gateway.URL+"/solr/lru/select?q=t_t:shark&sort=id asc").exact()
 	get(t, gateway.URL+"/solr/lru"+sharkQuery+"&shards=s1").native().marked("scores")
 	for params, want := range map[string]string{
-		"q=t_t:shark" + grouped:                                   "scores",
-		"q=*:*" + grouped:                                         "",
-		"q=t_t:shark&sort=id asc&hl=true":                         "",
-		"q=t_t:shark&sort=id asc&group.sort=score desc" + grouped: "scores",
-		"q=*:*&rq={!rerank reRankQuery=t_t:shark}":                "scores",
-		"q=*:*&hl=true&fl=id,v:query($x)&x=t_t:shark":             "scores",
-		"q=*:*&hl=true&fl=id,v:docfreq(t_t,shark)":                "scores",
+		"q=t_t:shark" + grouped:                                      "scores",
+		"q=*:*" + grouped:                                            "",
+		"q=t_t:shark&sort=id asc&terms=true&terms.fl=id":             "",
+		"q=t_t:shark&sort=id asc&group.sort=score desc" + grouped:    "scores",
+		"q=*:*&rq={!rerank reRankQuery=t_t:shark}":                   "scores",
+		"q=*:*&terms=true&terms.fl=id&fl=id,v:query($x)&x=t_t:shark": "scores",
+		"q=*:*&terms=true&terms.fl=id&fl=id,v:docfreq(t_t,shark)":    "scores",
 	} {
 		if got := get(t, gateway.URL+"/solr/local/select?"+params).is(200).marked(want); got.isNative() {
 			t.Errorf("%s is not delegated", params)
