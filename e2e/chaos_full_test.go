@@ -104,7 +104,7 @@ func (c *chaos) overload(t *testing.T) {
 	c.fill(t, "heavy", "numShards=2&replicationFactor=2", documents)
 	gateway := serve(t, c.settings())
 	heavy := func(int) string { return "&sort=sqrt(product(n_i,query($q))) desc" }
-	ours, theirs := target{gateway.URL + "/solr/heavy", documents, heavy}, target{c.Nodes[0].URL + "/heavy", documents, heavy}
+	ours, theirs := target{url: gateway.URL + "/solr/heavy", found: documents, params: heavy}, target{url: c.Nodes[0].URL + "/heavy", found: documents, params: heavy}
 	ours.flatOut(t.Context(), 16, 10*time.Second)
 	perSecond := func(all samples, length time.Duration) float64 { return float64(len(all)) / length.Seconds() }
 	peak := perSecond(ours.flatOut(t.Context(), 16, length/2).served(), length/2)
@@ -185,16 +185,19 @@ func (c *chaos) soak(t *testing.T) {
 		time.Sleep(6 * time.Second)
 		c.restart(t, node, os.Kill)
 	}
+	// With few searches, a cache that is still filling cannot hide a leak.
+	single, mirrored := through(gateway, "single"), through(gateway, "mirrored")
+	single.distinct, mirrored.distinct = 100, 100
 	var all samples
 	var atRest []usage
 	for _, length := range []time.Duration{0, 10 * time.Minute} {
-		stop := through(gateway, "single").atRate(t.Context(), chaosRate)
-		mirrored, _ := under(t, through(gateway, "mirrored"), target{}, func() {
+		stop := single.atRate(t.Context(), chaosRate)
+		ours, _ := under(t, mirrored, target{}, func() {
 			for began, n := time.Now(), 0; n == 0 || time.Since(began) < length; n++ {
 				turn(c.Nodes[n%2])
 			}
 		})
-		all = slices.Concat(all, mirrored, stop())
+		all = slices.Concat(all, ours, stop())
 		loadClient.CloseIdleConnections()
 		time.Sleep(35 * time.Second) // Idle connections to Solr close after 30.
 		get(t, gateway.AdminURL+"/debug/pprof/heap?gc=1")
@@ -205,6 +208,9 @@ func (c *chaos) soak(t *testing.T) {
 	report(t, fmt.Sprintf("%v; at rest before and after: %d and %d goroutines, %d and %d open files, %d and %d MB of live heap", all,
 		before.goroutines, after.goroutines, before.files, after.files, before.liveMegabytes, after.liveMegabytes), samples(nil))
 	if len(all.failed()) > 0 || after.goroutines > before.goroutines+10 || after.files > before.files+10 || after.liveMegabytes > before.liveMegabytes+3 {
-		t.Errorf("nothing should fail or grow: %v", all.failed()[:min(1, len(all.failed()))])
+		t.Error("nothing should fail or grow")
+	}
+	if failed := all.failed(); len(failed) > 0 {
+		t.Log("the first failure:", failed[0].err)
 	}
 }

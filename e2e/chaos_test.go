@@ -106,11 +106,11 @@ func everyFifthGrouped(n int) string {
 }
 
 func through(gateway *localgate.Gateway, collection string) target {
-	return target{gateway.URL + "/solr/" + collection, chaosDocuments, everyFifthGrouped}
+	return target{url: gateway.URL + "/solr/" + collection, found: chaosDocuments, params: everyFifthGrouped}
 }
 
 func (c *chaos) solr(node int, collection string) target {
-	return target{c.Nodes[node].URL + "/" + collection, chaosDocuments, everyFifthGrouped}
+	return target{url: c.Nodes[node].URL + "/" + collection, found: chaosDocuments, params: everyFifthGrouped}
 }
 
 // under loads both sides while something happens, and wants no search of the

@@ -92,7 +92,7 @@ func startSolrWithTLS(t *testing.T, dir string) *localsolr.Cluster {
 	keytool("-genkeypair", "-alias", "solr", "-keyalg", "EC", "-dname", "CN=solr", "-ext", "SAN=IP:127.0.0.1")
 	keytool("-exportcert", "-alias", "solr", "-rfc", "-file", "solr.crt")
 	own := certify(t, dir, "gateway")
-	certify(t, dir, "callers")
+	callers := certify(t, dir, "callers")
 	for _, name := range []string{"gateway", "callers"} {
 		keytool("-importcert", "-noprompt", "-alias", name, "-file", name+".crt")
 	}
@@ -121,6 +121,14 @@ func startSolrWithTLS(t *testing.T, dir string) *localsolr.Cluster {
 	must(t, err)
 	_, err = connectZooKeeper(t, solr.ZooKeeper).Set("/security.json", security, -1)
 	must(t, err)
+	var status int
+	eventually(t, "Solr enforces the rules", func() bool {
+		status = send(t, trusting(t, filepath.Join(dir, "solr.crt"), false, callers), http.MethodGet, solr.Nodes[0].URL+"/secret/select", nil).status
+		return status != http.StatusOK
+	})
+	if status == http.StatusUnauthorized && solr.Version == "10.0.0" {
+		t.Skip("this Solr's CertAuthPlugin does not see a client's certificate")
+	}
 	return solr
 }
 
@@ -143,7 +151,7 @@ func TestNoCallerInheritsTheGatewaysCertificate(t *testing.T) {
 	gateway.after(rejected, func() { write(t, gateway.file, base+"  callers: "+pair("gateway")) })
 
 	gateway.set("  callers: " + pair("callers"))
-	eventually(t, "Solr enforces the rules", func() bool { return get(t, gateway.URL+"/solr/secret"+all).status == http.StatusForbidden })
+	get(t, gateway.URL+"/solr/secret"+all).is(http.StatusForbidden)
 	get(t, gateway.URL+"/solr/open"+all).exact().lists("1 2 3")
 	get(t, gateway.URL+"/solr/open"+all+grouped).delegated("group").lists("1 2 3")
 	get(t, gateway.URL+"/solr/admin/collections?action=LIST").is(http.StatusForbidden)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -17,10 +18,6 @@ import (
 
 // A search that takes longer than this has failed, on either side.
 const searchPatience = 10 * time.Second
-
-// distinctSearches is more than Solr caches, and few enough that a growing cache
-// of the gateway's cannot hide a leak.
-const distinctSearches = 2000
 
 var errRefused = errors.New("refused as one too many")
 
@@ -42,6 +39,8 @@ type target struct {
 	found int
 	// params gives the rest of the nth search.
 	params func(n int) string
+	// distinct, unless 0, is how many different searches there are.
+	distinct int
 }
 
 var loadClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024, DisableCompression: true}}
@@ -51,7 +50,7 @@ func (to target) search(ctx context.Context, n int) (s sample) {
 	defer func() { s.took = time.Since(s.sent) }()
 	ctx, cancel := context.WithTimeout(ctx, searchPatience)
 	defer cancel()
-	n %= distinctSearches
+	n %= cmp.Or(to.distinct, math.MaxInt)
 	r := rand.New(rand.NewPCG(uint64(n), 1))
 	url := fmt.Sprintf("%s/select?q=*:* body_t:%s body_t:%s^%d%s", to.url, pick(r, words...), pick(r, words...), n, to.params(n))
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, escaped(url), nil) // The URL is well formed.

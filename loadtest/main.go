@@ -23,8 +23,8 @@ import (
 var (
 	wordnet = flag.String("wordnet", "/usr/share/wordnet", "folder with WordNet's data.noun and its siblings")
 	shards  = flag.Int("shards", 8, "shards in the collection")
-	warmUp  = flag.Duration("warm", 5*time.Minute, "load on both before measuring, since the JVM takes minutes to settle")
-	turn    = flag.Duration("turn", 2*time.Second, "length of one contestant's turn")
+	warmUp  = flag.Duration("warm", 4*time.Minute, "load on both before measuring, since the JVM takes minutes to settle")
+	turn    = flag.Duration("turn", 1500*time.Millisecond, "length of one contestant's turn")
 	turns   = flag.Int("turns", 6, "turns for each contestant on each row; the first row takes three times as many")
 	only    = flag.String("rows", "", "regular expression that picks the rows to run")
 	audited = flag.Int("audit", 0, "measure solrgate audit on this many ids, in place of searches")
