@@ -73,7 +73,10 @@ type Shard struct {
 	// Blank means that it gave no share: it is empty, or has no ExactStatsCache
 	// after all. Hits from it show the second.
 	Blank bool
-	Err   error
+	// Postings is how often its documents hold the query's terms, which is a guess at
+	// its share of the hits.
+	Postings int64
+	Err      error
 }
 
 // Own is what a shard is sent when it is to score by its own statistics. It may
@@ -161,6 +164,9 @@ func (g *gathering) blend() Result {
 	for i, shard := range g.shards {
 		result.Shards[i].Replica, result.Shards[i].Err, result.Shards[i].Blank = shard.replica, shard.err, shard.fields == ""
 		result.InexactScores = result.InexactScores || shard.err != nil
+		for _, counts := range shard.counts.terms {
+			result.Shards[i].Postings += counts.docs
+		}
 	}
 	result.InexactCounts = result.InexactCounts || result.InexactScores && g.Needs.Filters
 	return result

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/solrgate/solrgate/internal/dedup"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -58,14 +57,11 @@ func (p *plan) keepsTogether(field string) bool {
 	return len(p.schemas) == 1 && field != "" && field == p.targets[0].Collection.RouterField
 }
 
-// expansion has a request of its own. Given ids, a shard would score the members
-// by its own statistics, so it runs the query again for just the page's heads.
+// expansion changes how documents are fetched. Given ids, a shard would score the
+// members by its own statistics, so it runs the query again for just the page's heads.
 type expansion struct{ plan *plan }
 
 func planExpansion(p *plan) (component, error) {
-	if len(p.fields.rawNames) > 0 {
-		return nil, Reason("fl")
-	}
 	if !p.isUnreferenced("fq") {
 		return nil, Reason("expand") // The filter for the heads would reach the members.
 	}
@@ -76,54 +72,74 @@ func planExpansion(p *plan) (component, error) {
 		p.scoresMore = true
 		p.inexact.scores = p.inexact.scores || p.params.Has("expand.q") // No statistics are gathered for it.
 	}
-	return &expansion{p}, nil
+	p.expansion, p.fetchesMore = &expansion{p}, true
+	return p.expansion, nil
 }
 
-func (*expansion) ask(solr.Params, purpose) bool { return false }
+func (*expansion) ask(_ solr.Params, doing purpose) bool { return doing == fetching }
+
+// request fetches some of a shard's hits, and the members of their groups.
+func (e *expansion) request(shard *shardResult, ids []string) string {
+	p := e.plan
+	params := p.countingParams()
+	p.askComponents(params, fetching)
+	p.reset(params, "timeAllowed", "-1")
+	params.Set("rows", strconv.Itoa(len(ids)))
+	params.Set("fl", p.forwarded["fl"]...)
+	p.fields.ask(params, p.fetchedKeys())
+	params.Add("fq", p.onlyIDs(ids))
+	if !p.params.Has("expand.fq") {
+		members := slices.DeleteFunc(slices.Clone(p.params["fq"]), func(filter string) bool { return p.collapseOf(filter) != nil })
+		params.Set("expand.fq", append(members, "{!lucene}*:*")...)
+	}
+	if own, _ := url.ParseQuery(shard.filter); own.Has("fq") {
+		params.Add("expand.fq", own["fq"]...)
+	}
+	return shard.runs(params.Encode())
+}
 
 type expanded struct {
 	*expansion
-	// heads are the ids that each shard has still to be asked about.
-	heads  map[*shardResult][]string
-	shards []*shardResult
-	groups solr.Object
+	// fetched are the heads whose documents came without their groups.
+	fetched map[*shardResult][]string
+	shards  []*shardResult
+	groups  solr.Object
 }
 
 func (e *expansion) merge(merged *page, shards []*shardResult) (section, error) {
-	s := &expanded{expansion: e, heads: map[*shardResult][]string{}, shards: shards, groups: solr.Object{}}
+	s := &expanded{expansion: e, fetched: map[*shardResult][]string{}, shards: shards, groups: solr.Object{}}
 	for _, h := range merged.hits {
-		s.heads[h.shard] = append(s.heads[h.shard], h.id)
+		if h.doc != nil {
+			s.fetched[h.shard] = append(s.fetched[h.shard], h.id)
+		}
 	}
 	return s, nil
 }
 
 func (s *expanded) refine(next *followUp) error {
-	p := s.plan
-	for _, shard := range s.shards {
-		ids := s.heads[shard]
-		if ids == nil {
-			continue
+	for _, q := range next.questions {
+		if q.phase == fieldsPhase {
+			q.readers = append(q.readers, s.read)
 		}
-		params := p.countingParams()
-		p.muteUnless(params, func(c component) bool { return c == s.expansion })
-		params.Set("rows", strconv.Itoa(len(ids)))
-		if params["fl"] = p.forwarded["fl"]; params["fl"] == nil {
-			delete(params, "fl")
-		}
-		params.Add("fq", dedup.TermsQuery(p.config.Schema.UniqueKey, ids))
-		if !p.params.Has("expand.fq") {
-			members := slices.DeleteFunc(slices.Clone(p.params["fq"]), func(filter string) bool { return p.collapseOf(filter) != nil })
-			params.Set("expand.fq", append(members, "{!lucene}*:*")...)
-		}
-		if own, _ := url.ParseQuery(shard.filter); own.Has("fq") {
-			params.Add("expand.fq", own["fq"]...)
-		}
-		next.alone(shard, params, func(reply solr.Object) error {
-			s.groups = append(s.groups, solr.Entries(reply.Get("expanded"))...)
-			return nil
-		})
 	}
-	s.heads = nil
+	for _, shard := range s.shards {
+		if ids := s.fetched[shard]; ids != nil {
+			next.questions = append(next.questions, &question{shard: shard, phase: "refinement", params: s.request(shard, ids), readers: []reader{s.read}})
+		}
+	}
+	s.fetched = nil
+	return nil
+}
+
+func (s *expanded) read(reply solr.Object) error {
+	for _, group := range solr.Entries(reply.Get("expanded")) {
+		if members, isList := group.Value.(*solr.DocumentList); isList {
+			for _, doc := range members.Docs {
+				s.plan.fields.finish(doc, s.plan.fetchedKeys())
+			}
+		}
+		s.groups = append(s.groups, group)
+	}
 	return nil
 }
 

@@ -2,7 +2,9 @@ package search
 
 import (
 	"net/url"
+	"strings"
 
+	"github.com/solrgate/solrgate/internal/dedup"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -15,8 +17,7 @@ func (p *plan) askFields(next *followUp, page []*hit, shards []*shardResult, cha
 	if len(asked) == 0 {
 		return
 	}
-	keys := p.keys(true)
-	keys.score = keyField{} // A shard that is given ids computes no scores.
+	keys := p.fetchedKeys()
 	params := p.fieldsParams(keys).Encode()
 	for _, shard := range asked {
 		hits := wanted[shard.position]
@@ -28,6 +29,9 @@ func (p *plan) askFields(next *followUp, page []*hit, shards []*shardResult, cha
 		if p.fieldsNeedStatistics() {
 			q.params += shard.statistics.Params
 		}
+		if p.expansion != nil && len(ids) > 0 {
+			q.params = p.expansion.request(shard, ids)
+		}
 		q.readers = []reader{func(reply solr.Object) error {
 			fetched, err := p.readFields(reply, keys)
 			if err == nil && !p.attach(hits, fetched, reply) {
@@ -37,6 +41,17 @@ func (p *plan) askFields(next *followUp, page []*hit, shards []*shardResult, cha
 		}}
 		next.questions = append(next.questions, q)
 	}
+}
+
+func (p *plan) fetchedKeys() keyFields {
+	keys := p.keys(true)
+	keys.score = keyField{} // A shard that is given ids computes no scores.
+	return keys
+}
+
+// onlyIDs is a filter for one search, which would only crowd a shard's filterCache.
+func (p *plan) onlyIDs(ids []string) string {
+	return "{!cache=false " + strings.TrimPrefix(dedup.TermsQuery(p.config.Schema.UniqueKey, ids), "{!")
 }
 
 // missingFields returns the shards to ask and, by position, the hits to ask for.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/solrgate/solrgate/internal/dedup"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -83,7 +82,7 @@ func (p *plan) pickNearest(ctx context.Context, shards []*shardResult) {
 	for _, shard := range shards {
 		filter := "{!lucene}-*:*"
 		if ids[shard] != nil {
-			filter = dedup.TermsQuery(p.config.Schema.UniqueKey, ids[shard])
+			filter = p.onlyIDs(ids[shard])
 		}
 		shard.picked = "&fq=" + url.QueryEscape(filter)
 	}

@@ -55,6 +55,8 @@ type plan struct {
 	fetchesMore, scoresMore bool
 	// nearest is set for a {!knn} query.
 	nearest *nearest
+	// expansion is set if groups are expanded.
+	expansion *expansion
 	// mayElevate means that an elevator is on, and may or may not have a rule to apply.
 	mayElevate bool
 	singlePass bool
@@ -258,7 +260,7 @@ func (p *plan) isSinglePassCheaper() bool {
 	if !p.merges() || p.rows == 0 || p.fields.onlyKeys && !p.fetchesMore {
 		return true
 	}
-	wasted := len(p.targets)*p.firstCeiling() - p.rows
+	wasted := len(p.targets)*p.firstCeiling(1/float64(len(p.targets))) - p.rows
 	return p.fields.plain && !p.fetchesMore && wasted <= documentsPerRequest*min(len(p.targets), p.rows)
 }
 

@@ -108,9 +108,7 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 	}
 	for attempt := 1; ; attempt++ {
 		p.pickNearest(ctx, answering(shards))
-		for _, shard := range shards {
-			shard.ceiling = p.firstCeiling()
-		}
+		p.setCeilings(shards)
 		p.fetchTopHits(ctx, answering(shards), p.singlePass)
 		merged, err := p.settle(ctx, shards)
 		if err != nil {

@@ -36,8 +36,24 @@ func (p *plan) mayPassLimit() bool {
 	return p.request.MaxWindow > 0 && p.rows > 0 && p.start+p.rows > p.request.MaxWindow
 }
 
-// firstCeiling is the rows that each shard is asked for at first.
-func (p *plan) firstCeiling() int {
+// setCeilings expects hits where the statistics have the query's terms, and
+// without those evenly.
+func (p *plan) setCeilings(shards []*shardResult) {
+	var all int64
+	for _, shard := range shards {
+		all += shard.statistics.Postings
+	}
+	for _, shard := range shards {
+		part := 1 / float64(len(shards))
+		if all > 0 {
+			part = float64(shard.statistics.Postings) / float64(all)
+		}
+		shard.ceiling = p.firstCeiling(part)
+	}
+}
+
+// firstCeiling is the rows to ask at first of a shard with that part of the hits.
+func (p *plan) firstCeiling(part float64) int {
 	_, rows := p.window()
 	switch {
 	case p.mayPassLimit():
@@ -45,8 +61,8 @@ func (p *plan) firstCeiling() int {
 	case rows < minWideWindow, rows < minWideWindowWithTallies && slices.ContainsFunc(tallying, p.uses):
 		return rows
 	}
-	share := float64(rows) / float64(len(p.targets))
-	return min(rows, int(1.25*share+4*math.Sqrt(share))+1)
+	share := part * float64(rows)
+	return min(rows, int(1.25*share+4*math.Sqrt(share))+10)
 }
 
 // checkWindow refuses a search that has more hits than the limit lets it reach.
