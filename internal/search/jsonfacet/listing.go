@@ -172,8 +172,7 @@ func (n *termsNode) settle() (asks []facet.Ask, err error) {
 	cost := 0
 	for shard, ask := range standing.Asks {
 		if cost += costByName * len(ask.Terms); ask.Deeper != nil {
-			// Below a count of 1, nothing short of the whole list proves more.
-			if l := n.shards[shard]; l.limit <= n.Depth && (countOf(l.last) > 1 || n.isByScore()) {
+			if n.shards[shard].limit <= n.Depth {
 				ask.Deeper.Limit = int(min(int64(ask.Deeper.Limit), growth*int64(n.Depth)))
 			}
 			cost += ask.Deeper.Limit
