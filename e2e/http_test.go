@@ -108,7 +108,7 @@ func raw(t *testing.T, request string) string {
 	conn := dial(t, gate)
 	_, err := io.WriteString(conn, request)
 	must(t, err)
-	must(t, conn.CloseWrite())
+	_ = conn.CloseWrite() // The gateway may have replied and hung up already.
 	reply, _ := io.ReadAll(conn) // A reset after the reply is as good as a close.
 	return string(reply)
 }

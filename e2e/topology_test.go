@@ -132,9 +132,10 @@ func TestSomeChangesAreSeenAtOnce(t *testing.T) {
 	post(t, solr+"/sudden/config/params", "application/json", `{"set":{"one":{"rows":1}}}`).is(http.StatusOK)
 	get(t, solr+"/sudden/select?q=*:*&sort=id asc&useParams=one").exact().lists("1")
 
-	for target, want := range map[string]string{"things": "430", "sudden": "3"} {
-		get(t, solr+"/admin/collections?action=CREATEALIAS&name=swapped&collections="+target).is(http.StatusOK)
-		get(t, solr+"/swapped/select?q=*:*").exact().has("response.numFound", want)
+	// In this order, so that the config of sudden is known when it is deleted.
+	for _, step := range []struct{ target, want string }{{"things", "430"}, {"sudden", "3"}} {
+		get(t, solr+"/admin/collections?action=CREATEALIAS&name=swapped&collections="+step.target).is(http.StatusOK)
+		get(t, solr+"/swapped/select?q=*:*").exact().has("response.numFound", step.want)
 	}
 	collectionsAPI(t, "DELETEALIAS&name=swapped")
 
