@@ -108,7 +108,7 @@ func raw(t *testing.T, request string) string {
 	conn := dial(t, gate)
 	_, err := io.WriteString(conn, request)
 	must(t, err)
-	_ = conn.CloseWrite() // The gateway may have replied and hung up already.
+	_ = conn.CloseWrite()        // The gateway may have replied and hung up already.
 	reply, _ := io.ReadAll(conn) // A reset after the reply is as good as a close.
 	return string(reply)
 }
