@@ -75,8 +75,12 @@ func New(options Options, log *slog.Logger) (*Gateway, error) {
 // cannot be raised once Serve has begun.
 func (g *Gateway) Configure(options Options) { g.options.Store(&options) }
 
-// handle is the table of paths.
-func (g *Gateway) handle(ctx context.Context, r *request) (answer *reply) {
+func (g *Gateway) handle(ctx context.Context, r *request) *reply {
+	return g.handleUnder(ctx, r, g.options.Load())
+}
+
+// handleUnder is the table of paths.
+func (g *Gateway) handleUnder(ctx context.Context, r *request, options *Options) (answer *reply) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			g.log.Error("panic", "path", r.path, "cause", cause, "stack", string(debug.Stack()))
@@ -85,9 +89,9 @@ func (g *Gateway) handle(ctx context.Context, r *request) (answer *reply) {
 		answer.adviseRetry()
 	}()
 	switch {
-	case isBelow(r.path, transport.Prefix), isV2(r.path), r.path == "/":
+	case isForSolr(r.path):
 		ctx, span := g.telemetry.start(ctx, r)
-		answer = g.handleSolr(ctx, r)
+		answer = g.handleSolr(ctx, r, options)
 		g.telemetry.finish(ctx, span, r, answer)
 		return answer
 	case r.path == "/health":
@@ -99,6 +103,8 @@ func (g *Gateway) handle(ctx context.Context, r *request) (answer *reply) {
 	}
 	return errorReply(nil, solr.Errorf(http.StatusNotFound, "no such path: Solr is under %s/", transport.Prefix))
 }
+
+func isForSolr(path string) bool { return isBelow(path, transport.Prefix) || isV2(path) || path == "/" }
 
 func isV2(path string) bool { return isBelow(path, "/api") || isBelow(path, "/v2") }
 
@@ -115,12 +121,14 @@ func newCall(ctx context.Context, r *request, options *Options, lanes *admission
 		c.name, c.handler = splitV2Search(r.path)
 		c.isV2 = c.name != ""
 	}
-	c.home = c.options.Regions[0].View(ctx, c.name, c.params, router.Caller{Authorization: r.header.Get("Authorization"), Session: c.session()})
+	r.timeline = &router.Timeline{ID: cmp.Or(c.ownID(), newRequestID()), Began: r.received}
+	caller := router.Caller{Authorization: r.header.Get("Authorization"), Session: c.session(), Timeline: r.timeline}
+	c.home = c.options.Regions[0].View(ctx, c.name, c.params, caller)
 	return c
 }
 
-func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
-	c := newCall(ctx, r, g.options.Load(), &g.admission)
+func (g *Gateway) handleSolr(ctx context.Context, r *request, options *Options) *reply {
+	c := newCall(ctx, r, options, &g.admission)
 	defer c.ticket.release()
 
 	answer := c.ticket.follow(c.dispatch(ctx), c)
@@ -130,6 +138,8 @@ func (g *Gateway) handleSolr(ctx context.Context, r *request) *reply {
 	if answer.plan != "" {
 		answer.header.Set(headerPlan, strings.TrimSuffix(answer.plan+": "+answer.reason, ": "))
 	}
+	r.timeline.End()
+	answer.header.Set(headerRequestID, r.timeline.ID)
 	view := cmp.Or(answer.view, c.home)
 	answer.header.Set(headerRegion, view.Region)
 	if len(view.Collections) > 0 {

@@ -14,9 +14,10 @@ import (
 
 // Headers that the gateway adds to replies.
 const (
-	headerPlan    = "X-Solrgate-Plan"
-	headerRegion  = "X-Solrgate-Region"
-	headerInexact = "X-Solrgate-Inexact"
+	headerPlan      = "X-Solrgate-Plan"
+	headerRegion    = "X-Solrgate-Region"
+	headerInexact   = "X-Solrgate-Inexact"
+	headerRequestID = "X-Request-Id"
 )
 
 // request is an HTTP request of any version. Its strings are its own; header
@@ -30,6 +31,8 @@ type request struct {
 	// length is -1 when unknown.
 	length   int64
 	received time.Time
+	// timeline is set for a request to Solr.
+	timeline *router.Timeline
 }
 
 // headers spares a search from copying those that it never reads.

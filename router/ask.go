@@ -5,13 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
@@ -22,17 +17,17 @@ import (
 // Ask makes one call to one replica, and to no other if that fails. The
 // arguments are those of a Round and a Call.
 func (v *View) Ask(ctx context.Context, replica *cluster.Replica, phase, handler, params string) (solr.Object, error) {
-	began := time.Now()
+	ctx, watch := v.start(ctx, step{phase: phase, round: noRound, replica: replica})
 	reply, err := v.askCore(ctx, replica, handler, params)
-	v.router.recordCall(ctx, replica.Node, phase, time.Since(began), outcomeOf(err))
+	watch.stop(err)
 	return reply.body, err
 }
 
 // AskNode is Ask for a path below the node itself, such as /admin/metrics.
 func (v *View) AskNode(ctx context.Context, node *cluster.Node, phase, path, params string) (solr.Object, error) {
-	began := time.Now()
+	ctx, watch := v.start(ctx, step{phase: phase, round: noRound, node: node})
 	reply, err := v.ask(ctx, node, path, params)
-	v.router.recordCall(ctx, node, phase, time.Since(began), outcomeOf(err))
+	watch.stop(err)
 	return reply.body, err
 }
 
@@ -43,15 +38,9 @@ type decoded struct {
 }
 
 func (v *View) askCore(ctx context.Context, replica *cluster.Replica, handler, params string) (decoded, error) {
-	ctx, span := v.router.childSpan(ctx, "shard", trace.SpanKindClient)
-	defer span.End()
-	if span.IsRecording() {
-		span.SetAttributes(attribute.String("solr.shard", replica.Shard.Name), attribute.String("solr.replica", replica.URL))
-	}
 	reply, err := v.ask(ctx, replica.Node, "/"+replica.Core+handler, params)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", replica.URL, err)
-		span.SetStatus(codes.Error, err.Error())
 	}
 	return reply, err
 }
@@ -65,10 +54,7 @@ func (v *View) client(node *cluster.Node) transport.Client {
 
 func (v *View) ask(ctx context.Context, node *cluster.Node, path, params string) (decoded, error) {
 	header := propagation.MapCarrier{}
-	otel.GetTextMapPropagator().Inject(ctx, header)
-	if v.caller.Authorization != "" {
-		header["Authorization"] = v.caller.Authorization
-	}
+	v.introduce(ctx, header)
 	reply, err := v.client(node).Query(ctx, transport.Query{Path: path, Params: params, Header: header})
 	switch {
 	case errors.Is(err, transport.ErrTooLarge):
@@ -125,6 +111,19 @@ func outcomeOf(err error) outcome {
 		return refusedAsBusy
 	}
 	return rejected
+}
+
+// failureOf returns an error that gives the outcome of a streamed call, or nil.
+func failureOf(response *http.Response, err error) error {
+	switch {
+	case errors.Is(err, errNodeFull):
+		return solr.Errorf(http.StatusTooManyRequests, "%v", err)
+	case err != nil:
+		return noAnswer{err}
+	case response.StatusCode >= http.StatusBadRequest:
+		return errorIn(response.StatusCode, nil)
+	}
+	return nil
 }
 
 // IsCallersFault reports whether every replica would give the same error.

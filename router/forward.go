@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"slices"
 
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/solrgate/solrgate/internal/cluster"
@@ -51,14 +50,12 @@ var errNodeFull = errors.New("it has its fill of delegated searches")
 // Forward passes a request to a healthy node and returns its reply, whose body
 // the caller closes before it ends ctx. The error is a *solr.Error.
 func (v *View) Forward(ctx context.Context, d Delegation) (*http.Response, error) {
-	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(d.Exchange.Header))
-	if v.caller.Authorization != "" {
-		d.Exchange.Header.Set("Authorization", v.caller.Authorization)
-	}
+	ctx, round := v.startRound(ctx, phaseDelegated)
+	defer round.stop(nil)
 	// kept is a reply with an error, which will do if no node has a better one.
 	var kept *http.Response
 	failure := solr.Errorf(http.StatusServiceUnavailable, "no Solr node can be reached")
-	left := map[*cluster.Node]bool{}
+	left, cause := map[*cluster.Node]bool{}, asFirst
 	for sent := 0; sent < maxReadAttempts && ctx.Err() == nil; {
 		next, found, err := v.nextStop(d, left)
 		if err != nil {
@@ -67,7 +64,12 @@ func (v *View) Forward(ctx context.Context, d Delegation) (*http.Response, error
 		if !found {
 			break
 		}
-		response, err := v.visitNode(ctx, d, next, sent+1 < maxReadAttempts)
+		traced, watch := v.start(ctx, step{phase: phaseDelegated, round: round.place, node: next.node, cause: cause})
+		next.exchange.Header = next.exchange.Header.Clone() // An earlier attempt may still be reading it.
+		v.introduce(traced, propagation.HeaderCarrier(next.exchange.Header))
+		response, err := v.visitNode(traced, d, next, sent+1 < maxReadAttempts)
+		watch.stop(failureOf(response, err))
+		cause = asRetry
 		left[next.node] = !errors.Is(err, errRerouted)
 		switch {
 		case errors.Is(err, errNodeFull):

@@ -18,6 +18,7 @@ const maxWaiting = 64
 // of the attempts only call and decode.
 type race struct {
 	view    *View
+	round   place
 	handler string
 	read    func(call int, reply decoded) error
 	calls   []contest
@@ -43,10 +44,11 @@ type contest struct {
 }
 
 type attempt struct {
-	contest *contest
-	replica *cluster.Replica
-	core    *core
-	began   time.Time
+	contest   *contest
+	replica   *cluster.Replica
+	core      *core
+	stopwatch stopwatch
+	began     time.Time
 	// hasLost means that it was overdue when another attempt answered.
 	isOut, isOverdue, hasLost bool
 	outcome                   outcome
@@ -67,9 +69,9 @@ func (r *race) run(ctx context.Context) {
 			r.settle(c, nil, ErrNoReplica)
 		case len(replicas) > 1 && r.view.standing(replicas[0], 0) >= silent:
 			next, _ := r.untried(c) // It has got worse since it answered an earlier phase.
-			r.launch(ctx, c, next)
+			r.launch(ctx, c, next, asFirst)
 		default:
-			r.launch(ctx, c, replicas[0])
+			r.launch(ctx, c, replicas[0], asFirst)
 		}
 	}
 	timer := time.NewTimer(minPatience)
@@ -88,7 +90,7 @@ func (r *race) run(ctx context.Context) {
 }
 
 // finish sees to it that the attempts which are still out report their outcomes.
-func (r *race) finish(ctx context.Context) {
+func (r *race) finish() {
 	if r.isWaiting {
 		r.view.router.waiting.Leave(1)
 	}
@@ -98,7 +100,7 @@ func (r *race) finish(ctx context.Context) {
 	r.read = nil // Lets go of the search.
 	go func() {
 		for range r.out {
-			r.judge(ctx, <-r.ended)
+			r.judge(<-r.ended)
 		}
 	}()
 }
@@ -135,7 +137,7 @@ func (r *race) untried(c *contest) (best *cluster.Replica, its standing) {
 	return best, its
 }
 
-func (r *race) launch(ctx context.Context, c *contest, replica *cluster.Replica) {
+func (r *race) launch(ctx context.Context, c *contest, replica *cluster.Replica, cause occasion) {
 	a := &attempt{contest: c, replica: replica, core: r.view.router.core(replica), began: time.Now(), outcome: notSent}
 	c.attempts = append(c.attempts, a)
 	if isHung(replica.Node) && !r.mayWait() {
@@ -145,6 +147,7 @@ func (r *race) launch(ctx context.Context, c *contest, replica *cluster.Replica)
 	}
 	a.isOut = true
 	r.out++
+	ctx, a.stopwatch = r.view.start(ctx, step{phase: c.Phase, round: r.round, replica: replica, cause: cause})
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -181,7 +184,7 @@ func (r *race) receive(ctx context.Context, a *attempt) {
 			a.err = fmt.Errorf("%s: %w", a.replica.URL, err)
 		}
 	}
-	r.judge(ctx, a)
+	r.judge(a)
 	switch {
 	case c.isSettled:
 	case a.outcome == answered:
@@ -195,9 +198,9 @@ func (r *race) receive(ctx context.Context, a *attempt) {
 }
 
 // judge tells the core how an attempt ended.
-func (r *race) judge(ctx context.Context, a *attempt) {
+func (r *race) judge(a *attempt) {
 	a.outcome, a.reply = outcomeOf(a.err), decoded{}
-	r.view.router.recordCall(ctx, a.replica.Node, a.contest.Phase, a.took, a.outcome)
+	a.stopwatch.stopAfter(a.took, a.err)
 	a.core.ended(a.outcome, a.isOverdue)
 	switch {
 	case a.outcome == answered && !a.hasLost:
@@ -241,10 +244,10 @@ func (r *race) retry(ctx context.Context, failure *attempt) {
 	switch {
 	case next == nil, ctx.Err() != nil, !time.Now().Before(deadline):
 	case failure.outcome == notSent:
-		r.launch(ctx, c, next)
+		r.launch(ctx, c, next, asRetry)
 		return
 	case r.view.hasRepeats(len(r.calls)) && (failure.outcome != refusedAsBusy || its < busy || r.view.router.spare.spend()):
-		r.repeat(ctx, c, next, "retry")
+		r.repeat(ctx, c, next, asRetry)
 		return
 	}
 	// A reply says more than a replica that could not even be reached.
@@ -256,10 +259,10 @@ func (r *race) retry(ctx context.Context, failure *attempt) {
 	r.settle(c, failure.replica, failure.err)
 }
 
-func (r *race) repeat(ctx context.Context, c *contest, replica *cluster.Replica, kind string) {
+func (r *race) repeat(ctx context.Context, c *contest, replica *cluster.Replica, cause occasion) {
 	r.view.repeats.Add(1)
-	r.view.router.recordRepeat(ctx, kind)
-	r.launch(ctx, c, replica)
+	r.view.router.recordRepeat(ctx, cause.String())
+	r.launch(ctx, c, replica, cause)
 }
 
 // review decides what to do about a call that is taking its time.
@@ -282,11 +285,11 @@ func (r *race) review(ctx context.Context, c *contest) {
 	}
 	switch next, its := r.untried(c); {
 	case isStuck && its < hope:
-		r.repeat(ctx, c, next, "retry") // A node that has stopped bears no load, so this adds none.
+		r.repeat(ctx, c, next, asRetry) // A node that has stopped bears no load, so this adds none.
 	case isStuck && hope == down && !r.mayWait():
 		r.abandon(c, errHung)
 	case its < stalled && !c.isHedged && !r.view.Policy.NoHedging && r.view.hasRepeats(len(r.calls)) && r.view.router.spare.spend():
 		c.isHedged = true
-		r.repeat(ctx, c, next, "hedge")
+		r.repeat(ctx, c, next, asHedge)
 	}
 }

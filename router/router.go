@@ -91,6 +91,8 @@ type Caller struct {
 	Authorization string
 	// Session comes from the configured header or cookie.
 	Session string
+	// Timeline, if any, takes note of those requests.
+	Timeline *Timeline
 }
 
 // View is the cluster as one request sees it from start to end.
@@ -165,7 +167,7 @@ func (v *View) Tolerant() *View {
 // Nothing that a caller wrote may be sent through it.
 func (v *View) AsGateway() *View {
 	own := *v
-	own.caller, own.isGateway = Caller{Authorization: v.router.watcher.Account()}, true
+	own.caller, own.isGateway = Caller{Authorization: v.router.watcher.Account(), Timeline: v.caller.Timeline}, true
 	return &own
 }
 

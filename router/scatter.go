@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -58,8 +56,8 @@ var (
 // An attempt that loses cannot be cancelled. It outlives Scatter, at most until
 // that deadline.
 func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T] {
-	ctx, span := view.router.childSpan(ctx, round.Phase, trace.SpanKindInternal)
-	defer span.End()
+	ctx, watch := view.startRound(ctx, round.Phase)
+	defer watch.stop(nil)
 	results := make([]Result[T], len(round.Calls))
 	read := func(call int, reply decoded) error {
 		value, err := round.Read(reply.body)
@@ -68,12 +66,12 @@ func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T]
 		}
 		return err
 	}
-	r := &race{view: view, handler: round.Handler, read: read, calls: make([]contest, len(round.Calls))}
+	r := &race{view: view, round: watch.place, handler: round.Handler, read: read, calls: make([]contest, len(round.Calls))}
 	for i, call := range round.Calls {
 		call.Phase = cmp.Or(call.Phase, round.Phase)
 		r.calls[i] = contest{Call: call, place: i}
 	}
-	defer r.finish(ctx)
+	defer r.finish()
 	r.run(ctx)
 	for i, c := range r.calls {
 		results[i].Replica, results[i].Elapsed = c.replica, c.elapsed

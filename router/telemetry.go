@@ -53,12 +53,3 @@ func (t *telemetry) recordCall(ctx context.Context, node *cluster.Node, phase st
 func (t *telemetry) recordRepeat(ctx context.Context, kind string) {
 	t.repeats.Add(ctx, 1, metric.WithAttributes(attribute.String("kind", kind)))
 }
-
-// childSpan starts a span only under one that is recorded, since even an
-// unsampled span allocates.
-func (t *telemetry) childSpan(ctx context.Context, name string, kind trace.SpanKind) (context.Context, trace.Span) {
-	if !trace.SpanFromContext(ctx).IsRecording() {
-		return ctx, trace.SpanFromContext(context.Background())
-	}
-	return t.tracer.Start(ctx, name, trace.WithSpanKind(kind)) //nolint:spancheck // The caller ends it.
-}

@@ -7,9 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"time"
 
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/solrgate/solrgate/internal/cluster"
@@ -124,18 +122,9 @@ func nextWriter(shard *cluster.Shard, tried []string) (best *cluster.Replica) {
 
 func (v *View) postTo(ctx context.Context, replica *cluster.Replica, u Update) (*http.Response, error) {
 	exchange := u.exchange(replica.Core)
-	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(exchange.Header))
-	if v.caller.Authorization != "" {
-		exchange.Header.Set("Authorization", v.caller.Authorization)
-	}
-	began := time.Now()
+	ctx, watch := v.start(ctx, step{phase: "update", round: noRound, replica: replica})
+	v.introduce(ctx, propagation.HeaderCarrier(exchange.Header))
 	response, err := v.client(replica.Node).Stream(ctx, exchange)
-	how := answered
-	if err != nil {
-		how = outcomeOf(noAnswer{err})
-	} else if response.StatusCode != http.StatusOK {
-		how = outcomeOf(&solr.Error{Status: response.StatusCode})
-	}
-	v.router.recordCall(ctx, replica.Node, "update", time.Since(began), how)
+	watch.stop(failureOf(response, err))
 	return response, err
 }
