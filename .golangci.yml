@@ -65,6 +65,7 @@ linters:
           list-mode: lax
           files: ["**/router/**"]
           allow:
+            - github.com/solrgate/solrgate/internal/metrics
             - github.com/solrgate/solrgate/internal/solr
             - github.com/solrgate/solrgate/internal/transport
             - github.com/solrgate/solrgate/internal/cluster
@@ -122,6 +123,7 @@ linters:
           list-mode: lax
           files: ["**/proxy/**", "**/internal/admin/**", "**/internal/doctor/**", "**/internal/audit/**", "**/internal/compare/**"]
           allow:
+            - github.com/solrgate/solrgate/internal/metrics
             - github.com/solrgate/solrgate/internal/terminal
             - github.com/solrgate/solrgate/internal/spool
             - github.com/solrgate/solrgate/internal/stored

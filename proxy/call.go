@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -46,6 +47,9 @@ func (c *call) screen(ctx context.Context) (params solr.Params, refusal *solr.Er
 	c.kind = c.kindIn(ctx, views[0])
 	if refusal := c.readAll(); refusal != nil {
 		return nil, refusal
+	}
+	if c.buffered != "" {
+		c.timeline.ID = cmp.Or(c.ownID(), c.timeline.ID) // Nothing has been sent under it yet.
 	}
 	// Only these three need to know more than the request shows before a plan is made.
 	params, isCertain := c.params, false

@@ -30,6 +30,8 @@ func (g *Gateway) sortByProtocol(ctx context.Context, raw net.Conn, http1, http2
 	isAdmitted := g.admission.connections.Enter(1, options.Limits.Connections)
 	if isAdmitted {
 		patience, conn.closed = idleTimeout, sync.OnceFunc(func() { g.admission.connections.Leave(1) })
+	} else {
+		g.telemetry.countRefusals("limits.connections", 1)
 	}
 
 	const http2Start = "PRI "

@@ -22,8 +22,9 @@ func (c *call) delegate(ctx context.Context, view *router.View, why search.Deleg
 	answer := c.forward(ctx, view, why.Params)
 	if answer.status == http.StatusOK {
 		err := answer.qualify(why.Inexact(ctx))
-		if err == nil && len(c.options.Regions) > 1 && c.isAggregated() && lacksShardsIfPartial(why.Params) {
-			answer.isOutage, err = answer.saysPartial()
+		if err == nil && c.isAggregated() && mayBePartial(why.Params) {
+			answer.isPartial, err = answer.saysPartial()
+			answer.isOutage = answer.isPartial && lacksShardsIfPartial(why.Params)
 		}
 		if err != nil {
 			answer.Discard()
@@ -38,11 +39,19 @@ func (c *call) delegate(ctx context.Context, view *router.View, why search.Deleg
 	return answer
 }
 
+// ownLimits are those with which a caller asks Solr to stop early, beside timeAllowed.
+var ownLimits = []string{"cpuAllowed", "memAllowed", "maxHitsAllowed"}
+
+// mayBePartial takes nil for parameters that could not be read.
+func mayBePartial(params solr.Params) bool {
+	return params == nil || params.Has("shards.tolerant") || params.Has("timeAllowed") || slices.ContainsFunc(ownLimits, params.Has)
+}
+
 // lacksShardsIfPartial is false if the caller's own limits could be the cause.
 func lacksShardsIfPartial(params solr.Params) bool {
 	tolerant, _ := params.Bool("shards.tolerant", false)
 	allowed, _ := params.Int("timeAllowed", -1)
-	return tolerant && allowed < 0 && !slices.ContainsFunc([]string{"cpuAllowed", "memAllowed", "maxHitsAllowed"}, params.Has)
+	return tolerant && allowed < 0 && !slices.ContainsFunc(ownLimits, params.Has)
 }
 
 // isAggregated picks the requests that have a deadline. An export or an admin

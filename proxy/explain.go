@@ -54,8 +54,8 @@ func (g *Gateway) Explain(ctx context.Context, path, query, authorization string
 	if t := r.timeline; t != nil {
 		e.RequestID, e.Took, e.Rounds = t.ID, t.End(), t.Rounds()
 	}
-	if words := answer.header.Get(headerInexact); words != "" {
-		e.Inexact = strings.Split(words, ", ")
+	if answer.inexact != "" {
+		e.Inexact = strings.Split(answer.inexact, ", ")
 	}
 	var err error
 	if answer.stream != nil {

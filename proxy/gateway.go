@@ -30,6 +30,8 @@ type Options struct {
 	Searchers map[string]*search.Searcher
 	// Timeout bounds a search, and the wait for a delegated one to begin.
 	Timeout time.Duration
+	// SlowSearch is the time from which a search is logged, or 0.
+	SlowSearch time.Duration
 	// SessionHeader and SessionCookie, if set, identify a session.
 	SessionHeader, SessionCookie string
 	// HealthCollections must all be whole for /health to pass: at home or, with
@@ -56,6 +58,7 @@ type Gateway struct {
 	options   atomic.Pointer[Options]
 	log       *slog.Logger
 	telemetry *telemetry
+	journal   *journal
 	admission admission
 	draining  atomic.Bool
 }
@@ -66,8 +69,11 @@ func New(options Options, log *slog.Logger) (*Gateway, error) {
 	if err != nil {
 		return nil, fmt.Errorf("gateway metrics: %w", err)
 	}
-	g := &Gateway{log: log, telemetry: t}
+	g := &Gateway{log: log, telemetry: t, journal: newJournal(log)}
 	g.Configure(options)
+	if err := g.observe(); err != nil {
+		return nil, fmt.Errorf("gateway metrics: %w", err)
+	}
 	return g, nil
 }
 
@@ -81,19 +87,11 @@ func (g *Gateway) handle(ctx context.Context, r *request) *reply {
 
 // handleUnder is the table of paths.
 func (g *Gateway) handleUnder(ctx context.Context, r *request, options *Options) (answer *reply) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			g.log.Error("panic", "path", r.path, "cause", cause, "stack", string(debug.Stack()))
-			answer = errorReply(nil, solr.Errorf(http.StatusInternalServerError, "internal error in solrgate"))
-		}
-		answer.adviseRetry()
-	}()
+	defer func() { answer.adviseRetry() }()
+	defer g.survivePanic(r, &answer)
 	switch {
 	case isForSolr(r.path):
-		ctx, span := g.telemetry.start(ctx, r)
-		answer = g.handleSolr(ctx, r, options)
-		g.telemetry.finish(ctx, span, r, answer)
-		return answer
+		return g.handleSolr(ctx, r, options)
 	case r.path == "/health":
 		return g.health(r)
 	case r.path == "/readyz":
@@ -102,6 +100,17 @@ func (g *Gateway) handleUnder(ctx context.Context, r *request, options *Options)
 		return textReply(http.StatusOK, "ok")
 	}
 	return errorReply(nil, solr.Errorf(http.StatusNotFound, "no such path: Solr is under %s/", transport.Prefix))
+}
+
+// survivePanic must itself be deferred.
+func (g *Gateway) survivePanic(r *request, answer **reply) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	id := cmp.Or(r.timeline, &router.Timeline{}).ID
+	g.log.Error("panic", "request_id", id, "path", shown(r.path, maxShownName), "cause", cause, "stack", string(debug.Stack()))
+	*answer = errorReply(nil, solr.Errorf(http.StatusInternalServerError, "internal error in solrgate"))
 }
 
 func isForSolr(path string) bool { return isBelow(path, transport.Prefix) || isV2(path) || path == "/" }
@@ -128,25 +137,30 @@ func newCall(ctx context.Context, r *request, options *Options, lanes *admission
 }
 
 func (g *Gateway) handleSolr(ctx context.Context, r *request, options *Options) *reply {
+	ctx, span := g.telemetry.start(ctx, r)
 	c := newCall(ctx, r, options, &g.admission)
-	defer c.ticket.release()
-
-	answer := c.ticket.follow(c.dispatch(ctx), c)
+	answer := g.carryOut(ctx, c)
 	if answer.plan == "" && c.kind == searching {
 		answer.plan = search.TwoPhase
 	}
 	if answer.plan != "" {
 		answer.header.Set(headerPlan, strings.TrimSuffix(answer.plan+": "+answer.reason, ": "))
 	}
-	r.timeline.End()
 	answer.header.Set(headerRequestID, r.timeline.ID)
 	view := cmp.Or(answer.view, c.home)
 	answer.header.Set(headerRegion, view.Region)
 	if len(view.Collections) > 0 {
 		answer.collection = view.Collections[0].Name
 	}
-	if answer.failure != nil {
-		g.log.Warn("no whole answer", "path", c.path, "region", view.Region, "status", answer.status, "error", answer.failure)
-	}
+	took := r.timeline.End()
+	g.telemetry.finish(span, r, answer, took)
+	g.journal.note(ctx, c, answer, took)
 	return answer
+}
+
+// carryOut turns a panic into a reply, which is then counted like any other.
+func (g *Gateway) carryOut(ctx context.Context, c *call) (answer *reply) {
+	defer c.ticket.release()
+	defer g.survivePanic(c.request, &answer)
+	return c.ticket.follow(c.dispatch(ctx), c)
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -15,7 +16,8 @@ import (
 // markInexact says what may differ from one index.
 func (r *reply) markInexact(what []string) {
 	if len(what) > 0 {
-		r.header.Set(headerInexact, strings.Join(what, ", "))
+		r.inexact = strings.Join(what, ", ")
+		r.header.Set(headerInexact, r.inexact)
 	}
 }
 
@@ -28,12 +30,22 @@ func (r *reply) qualify(what []string, isSearch bool) error {
 	return r.editHead(wire.ClearExact)
 }
 
+// saysPartial looks at the start of a streamed reply, and leaves it as it is.
 func (r *reply) saysPartial() (isPartial bool, err error) {
-	err = r.editHead(func(head string) string {
-		isPartial = wire.SaysPartial(head)
-		return head
-	})
-	return isPartial, err
+	const enough = 2 << 10
+	var seen bytes.Buffer
+	stream := r.stream
+	r.stream = afterClose(io.NopCloser(io.MultiReader(&seen, stream)), func() { _ = stream.Close() })
+	text := io.TeeReader(stream, &seen)
+	if r.header.Get("Content-Encoding") == "gzip" {
+		if text, err = gzip.NewReader(text); errors.Is(err, io.EOF) {
+			return false, nil // The reply to HEAD is empty.
+		} else if err != nil {
+			return false, err
+		}
+	}
+	head, err := io.ReadAll(io.LimitReader(text, enough))
+	return bytes.Contains(head, []byte("partialResults")) && wire.SaysPartial(string(head)), err
 }
 
 // editHead replaces the start of a streamed reply, which it leaves uncompressed.

@@ -51,7 +51,10 @@ type reply struct {
 	length int64
 
 	// These label the request in headers and telemetry.
-	plan, reason, collection string
+	plan, reason, collection, inexact string
+	// refusedBy is the setting that turned the request away, if any.
+	refusedBy string
+	isPartial bool
 	// view is of the region that answered, if any was asked.
 	view *router.View
 	// isOutage means that another region might do better, and failure says why.
@@ -110,5 +113,7 @@ func errorReply(params solr.Params, failure *solr.Error) *reply {
 	format, _ := wire.FormatOf(params)
 	header := solr.Object{{Name: "status", Value: int32(failure.Status)}, {Name: "QTime", Value: int32(0)}}
 	body := solr.Object{{Name: "responseHeader", Value: header}, {Name: "error", Value: failure.Body()}}
-	return bodyReply(failure.Status, format.ContentType, format.Append(nil, body))
+	answer := bodyReply(failure.Status, format.ContentType, format.Append(nil, body))
+	answer.refusedBy = failure.Setting
+	return answer
 }

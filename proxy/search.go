@@ -26,6 +26,7 @@ func (c *call) search(ctx context.Context, searcher *search.Searcher, view *rout
 
 	r := bodyReply(answer.Status, answer.Format.ContentType, answer.Encoded())
 	r.plan, r.isOutage, r.failure = answer.Plan, answer.IsOutage, errors.Join(answer.Failures...)
+	r.isPartial = answer.IsPartial
 	r.markInexact(answer.Inexact)
 	r.header.Set("Vary", "Accept-Encoding")
 	if len(r.body) >= minGzipBytes && acceptsGzip(c.header.Get("Accept-Encoding")) {

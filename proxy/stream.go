@@ -46,10 +46,10 @@ func (c *call) stream(ctx context.Context, searcher *search.Searcher, view *rout
 		r.reason = "pushed-down"
 	}
 	r.markInexact(answer.Inexact)
-	path := c.path
+	path, id := c.path, c.timeline.ID
 	r.stream = readCloser{answer.Body, func() {
 		if err := answer.Body.Close(); err != nil && answer.Failure == nil {
-			searcher.Log.Warn("no whole answer", "path", path, "error", err)
+			searcher.Log.Warn("no whole answer", "request_id", id, "path", shown(path, maxShownName), "error", shown(err.Error(), maxShownText))
 		}
 	}}
 	return r

@@ -27,7 +27,7 @@ type breaker struct {
 }
 
 // newBreaker opens at so many failures in a row, or at a share of them.
-func newBreaker(inARow uint32, share func() float64) *breaker {
+func (r *Router) newBreaker(kind string, inARow uint32, share func() float64) *breaker {
 	b := &breaker{}
 	b.circuit = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
 		MaxRequests:  breakerSuccesses,
@@ -38,7 +38,11 @@ func newBreaker(inARow uint32, share func() float64) *breaker {
 			ended := counts.TotalFailures + counts.TotalSuccesses
 			return counts.ConsecutiveFailures >= inARow || ended >= minRequests && float64(counts.TotalFailures) >= share()*float64(ended)
 		},
-		OnStateChange: func(_ string, _, to gobreaker.State) { b.isOpen.Store(to != gobreaker.StateClosed) },
+		OnStateChange: func(_ string, from, to gobreaker.State) {
+			if b.isOpen.Store(to != gobreaker.StateClosed); from == gobreaker.StateClosed {
+				r.recordTrip(kind)
+			}
+		},
 	})
 	return b
 }

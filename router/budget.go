@@ -65,5 +65,8 @@ func (g *Gate) Enter(n, limit int) bool {
 	return true
 }
 
+// Used returns what is under way.
+func (g *Gate) Used() int64 { return g.used.Load() }
+
 // Leave gives back what Enter took.
 func (g *Gate) Leave(n int) { g.used.Add(-int64(n)) }

@@ -63,11 +63,11 @@ func loadOrMake[T any](from *sync.Map, key string, fresh func() *T) *T {
 }
 
 func (r *Router) node(of *cluster.Node) *node {
-	return loadOrMake(&r.nodes, of.URL, func() *node { return &node{breaker: newBreaker(5, half)} })
+	return loadOrMake(&r.nodes, of.URL, func() *node { return &node{breaker: r.newBreaker(forNode, 5, half)} })
 }
 
 func (r *Router) core(replica *cluster.Replica) *core {
-	return loadOrMake(&r.cores, replica.URL, func() *core { return &core{node: r.node(replica.Node), breaker: newBreaker(3, half)} })
+	return loadOrMake(&r.cores, replica.URL, func() *core { return &core{node: r.node(replica.Node), breaker: r.newBreaker(forReplica, 3, half)} })
 }
 
 func (c *core) standing(lot float64, warmUp time.Duration) standing {

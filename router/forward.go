@@ -69,6 +69,9 @@ func (v *View) Forward(ctx context.Context, d Delegation) (*http.Response, error
 		v.introduce(traced, propagation.HeaderCarrier(next.exchange.Header))
 		response, err := v.visitNode(traced, d, next, sent+1 < maxReadAttempts)
 		watch.stop(failureOf(response, err))
+		if sent > 0 && !errors.Is(err, errNodeFull) && !errors.Is(err, transport.ErrNotSent) {
+			v.router.recordRepeat(ctx, asRetry.String())
+		}
 		cause = asRetry
 		left[next.node] = !errors.Is(err, errRerouted)
 		switch {
@@ -93,7 +96,6 @@ func (v *View) Forward(ctx context.Context, d Delegation) (*http.Response, error
 		if sent++; errors.Is(err, errHung) || err == nil && !isWorthRepeating(d, response.StatusCode, sent) {
 			break
 		}
-		v.router.recordRepeat(ctx, "retry")
 	}
 	if kept != nil {
 		return kept, nil

@@ -35,7 +35,7 @@ func (v *View) passage() *passage {
 	}
 	r := v.router
 	return loadOrMake(&r.passages, name, func() *passage {
-		return &passage{breaker: newBreaker(minRequests, func() float64 { return r.options.Load().FailureShare })}
+		return &passage{breaker: r.newBreaker(forCollection, minRequests, func() float64 { return r.options.Load().FailureShare })}
 	})
 }
 

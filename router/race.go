@@ -190,6 +190,9 @@ func (r *race) receive(ctx context.Context, a *attempt) {
 	case a.outcome == answered:
 		r.settle(c, a.replica, nil)
 		r.judgeLosers(a)
+		if a.stopwatch.cause == asHedge {
+			r.view.router.hedgeWins.Add(ctx, 1)
+		}
 	case a.outcome == rejected:
 		r.settle(c, a.replica, a.err)
 	default:

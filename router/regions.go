@@ -150,6 +150,6 @@ func visit[T Answer](ctx context.Context, v *View, isLastHope bool, ask func(*Vi
 		}
 	}
 	defer v.router.borrowed.Leave(1)
-	v.router.recordRepeat(ctx, "fallback")
+	v.router.recordRepeat(ctx, asFallback)
 	return ask(v), true
 }

@@ -1,11 +1,14 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
@@ -23,6 +26,9 @@ type Message struct {
 	Path, Query string
 	// A ContentType makes it a POST of Body.
 	ContentType, Body string
+	// Phase, which is "admin" if empty, and Replica, if any, label it in telemetry.
+	Phase   string
+	Replica *cluster.Replica
 }
 
 // Send sends a message once, so it suits a write or a long reply, whose body
@@ -30,15 +36,15 @@ type Message struct {
 // *solr.Error.
 func (v *View) Send(ctx context.Context, node *cluster.Node, message Message) (io.ReadCloser, error) {
 	exchange := transport.Exchange{Method: http.MethodGet, Path: transport.Prefix + message.Path, Query: message.Query, Header: http.Header{}}
-	if v.caller.Authorization != "" {
-		exchange.Header.Set("Authorization", v.caller.Authorization)
-	}
+	ctx, watch := v.start(ctx, step{phase: cmp.Or(message.Phase, "admin"), round: noRound, node: node, replica: message.Replica})
+	v.introduce(ctx, propagation.HeaderCarrier(exchange.Header))
 	if message.ContentType != "" {
 		exchange.Method, exchange.Length = http.MethodPost, int64(len(message.Body))
 		exchange.Body = io.NopCloser(strings.NewReader(message.Body))
 		exchange.Header.Set("Content-Type", message.ContentType)
 	}
 	response, err := v.client(node).Stream(ctx, exchange)
+	watch.stop(failureOf(response, err))
 	if err != nil {
 		return nil, fmt.Errorf("%s%s: %w", node.URL, message.Path, err)
 	}

@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -9,6 +10,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 // phaseDelegated is that of a request which Solr answers itself.
@@ -73,13 +76,19 @@ func (w *stopwatch) stopAfter(took time.Duration, err error) {
 	how := outcomeOf(err)
 	w.view.caller.Timeline.end(w.place, took, how)
 	if w.node != nil {
-		w.view.router.recordCall(context.Background(), w.node, w.phase, took, how)
+		if seconds, isOn := w.view.router.calls.Of(callLabels{w.node.URL, outcomeLabels[how], w.phase}); isOn {
+			seconds.Observe(took.Seconds())
+		}
 	}
 	if w.span == nil {
 		return
 	}
 	if err != nil {
-		w.span.SetStatus(codes.Error, err.Error())
+		// Solr's message may quote the query.
+		w.span.SetStatus(codes.Error, outcomeLabels[how])
+		if said, isReply := errors.AsType[*solr.Error](err); isReply {
+			w.span.SetAttributes(attribute.Int("http.response.status_code", said.Status))
+		}
 	}
 	w.span.End(trace.WithTimestamp(w.began.Add(took)))
 }

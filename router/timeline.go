@@ -1,6 +1,7 @@
 package router
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -63,8 +64,11 @@ func (t *Timeline) begin(s step, at time.Time) place {
 	if t.length > 0 || len(t.steps) == maxSteps {
 		return noRound
 	}
-	if t.steps == nil {
-		t.steps = make([]step, 0, 16)
+	// A remembered answer needs a probe or two, and a search of four shards some 16 steps.
+	if t.steps == nil && s.node != nil {
+		t.steps = make([]step, 0, 2)
+	} else if len(t.steps) == cap(t.steps) {
+		t.steps = slices.Grow(t.steps, 16)
 	}
 	s.start = at.Sub(t.Began)
 	t.steps = append(t.steps, s)

@@ -40,7 +40,7 @@ func (f *clusterFlags) settings(flags config.Flags) (config.Settings, error) {
 // connect is for a command that works on the home region and ends. It returns
 // after the first attempt to read the topology, whose failure is logged.
 func connect(ctx context.Context, settings *config.Settings, level slog.Level) (*router.Router, error) {
-	log := newLog(level)
+	log := newLog(level, settings.LogFormat)
 	watcher, err := newWatcher(reachOf(settings, &settings.Cluster), log)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,10 @@ func connect(ctx context.Context, settings *config.Settings, level slog.Level) (
 	}
 }
 
-func newLog(level slog.Leveler) *slog.Logger {
+func newLog(level slog.Leveler, format string) *slog.Logger {
+	if format == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	}
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }
 

@@ -152,7 +152,7 @@ func (c *compareCommand) gateway(ctx context.Context, settings config.Settings) 
 		defer close(ended)
 		defer ports.close()
 		if err := runGateway(serving, &settings, ports, nil); err != nil && serving.Err() == nil {
-			newLog(slog.LevelError).Error("the gateway has stopped", "error", err)
+			newLog(slog.LevelError, settings.LogFormat).Error("the gateway has stopped", "error", err)
 		}
 	}()
 	client = transport.New(&url.URL{Scheme: "http", Host: ports.main.Addr().String(), Path: transport.Prefix}, transport.Options{})

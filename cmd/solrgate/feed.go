@@ -113,12 +113,12 @@ func (c *feedStartCommand) options(s *config.Settings) (feed.Options, error) {
 		CommitWithin: s.Feed.CommitWithin,
 		Timeout:      s.Timeout,
 		KeepDeletes:  s.Feed.KeepDeletes,
-		Log:          newLog(s.LogLevel),
+		Log:          newLog(s.LogLevel, s.LogFormat),
 	}, nil
 }
 
 func serveMetrics(ctx context.Context, address string, log *slog.Logger) (*http.Server, error) {
-	telemetry, err := admin.Start(ctx, version())
+	telemetry, err := admin.Start(ctx, version(), log)
 	if err != nil {
 		return nil, err
 	}

@@ -37,13 +37,13 @@ func (l listeners) close() {
 func runGateway(ctx context.Context, settings *config.Settings, ports listeners, reloads *reloader) error {
 	var level slog.LevelVar
 	level.Set(settings.LogLevel)
-	log := newLog(&level)
+	log := newLog(&level, settings.LogFormat)
 	if settings.BatchScheduling {
 		if err := scheduleAsBatch(); err != nil {
 			log.Debug("the scheduling policy stays as it is", "error", err)
 		}
 	}
-	telemetry, err := admin.Start(ctx, version())
+	telemetry, err := admin.Start(ctx, version(), log)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners,
 	adminEnded := make(chan error, 1)
 	go func() { adminEnded <- adminServer.Serve(ports.admin) }()
 
-	log.Info("serving", "listen", ports.main.Addr(), "admin", ports.admin.Addr(), "version", version())
+	log.Info("serving", "listen", ports.main.Addr().String(), "admin", ports.admin.Addr().String(), "version", version())
 	err = errors.Join(gateway.Serve(ctx, ports.main), adminServer.Close())
 	if adminErr := <-adminEnded; !errors.Is(adminErr, http.ErrServerClosed) {
 		err = errors.Join(err, adminErr)

@@ -20,6 +20,7 @@ func proxyOptions(s *config.Settings) (proxy.Options, error) {
 	options := proxy.Options{
 		Searchers:         map[string]*search.Searcher{},
 		Timeout:           s.Timeout,
+		SlowSearch:        s.SlowSearch,
 		SessionHeader:     s.Session.Header,
 		SessionCookie:     s.Session.Cookie,
 		HealthCollections: s.Health.Collections,

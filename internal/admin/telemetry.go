@@ -6,70 +6,79 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/pprof"
-	"os"
+	"runtime"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 	"go.opentelemetry.io/otel/sdk/trace"
-)
+	"golang.org/x/time/rate"
 
-// secondsBuckets replace OpenTelemetry's default, which suits milliseconds.
-var secondsBuckets = []float64{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}
+	"github.com/solrgate/solrgate/internal/metrics"
+)
 
 // Telemetry is the process's OpenTelemetry providers.
 type Telemetry struct {
 	registry *prometheus.Registry
-	meters   *metric.MeterProvider
+	// meters is nil when metrics are off.
+	meters *metric.MeterProvider
 	// tracers is nil when there is nowhere to send spans.
 	tracers *trace.TracerProvider
 }
 
-// Start installs the global providers. Spans are recorded only if the standard
-// OTEL_* variables name an endpoint; trace context is passed on regardless.
-func Start(ctx context.Context, version string) (*Telemetry, error) {
+// Start installs the global providers, as the standard OTEL_* variables say.
+// Trace context is passed on whatever they say.
+func Start(ctx context.Context, version string, log *slog.Logger) (*Telemetry, error) {
+	// A collector that is down fails every batch.
+	complaints := &rate.Sometimes{Interval: time.Minute}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		complaints.Do(func() { log.Warn("telemetry has failed", "error", err) })
+	}))
+	otel.SetTextMapPropagator(propagation.TraceContext{})
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "solrgate"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("telemetry: %w", err)
 	}
-	t := &Telemetry{registry: prometheus.NewRegistry()}
-	t.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	t := &Telemetry{registry: prometheus.NewRegistry(), tracers: newTracers(ctx, service, log)}
+	if t.tracers != nil {
+		otel.SetTracerProvider(t.tracers)
+	}
+	t.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "solrgate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version, "goversion": runtime.Version()},
+		}, func() float64 { return 1 }))
+	if isSwitchedOff("OTEL_METRICS_EXPORTER") {
+		log.Info("the gateway's own metrics are off, by OTEL_METRICS_EXPORTER or OTEL_SDK_DISABLED")
+		return t, nil
+	}
 	reader, err := otelprometheus.New(otelprometheus.WithRegisterer(t.registry), otelprometheus.WithoutScopeInfo())
 	if err != nil {
 		return nil, fmt.Errorf("metrics: %w", err)
 	}
-	t.meters = metric.NewMeterProvider(metric.WithResource(service), metric.WithReader(reader), metric.WithView(metric.NewView(
-		metric.Instrument{Kind: metric.InstrumentKindHistogram, Unit: "s"},
-		metric.Stream{Aggregation: metric.AggregationExplicitBucketHistogram{Boundaries: secondsBuckets, NoMinMax: true}},
-	)))
+	// No label is a caller's to choose, and a large cluster has more gauges than the default limit.
+	t.meters = metric.NewMeterProvider(metric.WithResource(service), metric.WithReader(reader), metric.WithCardinalityLimit(0))
 	otel.SetMeterProvider(t.meters)
-	otel.SetTextMapPropagator(propagation.TraceContext{})
-
-	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" || os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != "" {
-		exporter, err := otlptracehttp.New(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("traces: %w", err)
-		}
-		t.tracers = trace.NewTracerProvider(trace.WithResource(service), trace.WithBatcher(exporter))
-		otel.SetTracerProvider(t.tracers)
-	}
+	metrics.Use(t.registry)
 	return t, nil
 }
 
 // Stop sends the spans that are still queued.
-func (t *Telemetry) Stop(ctx context.Context) error {
-	err := t.meters.Shutdown(ctx)
+func (t *Telemetry) Stop(ctx context.Context) (err error) {
+	if t.meters != nil {
+		err = t.meters.Shutdown(ctx)
+	}
 	if t.tracers != nil {
 		err = errors.Join(err, t.tracers.Shutdown(ctx))
 	}

@@ -59,6 +59,8 @@ type Watcher struct {
 	// nodes belongs to the goroutine that reads the source.
 	nodes   map[string]*Node
 	current atomic.Pointer[Map]
+	// readAt is when the source last answered, or when the watcher was made.
+	readAt  atomic.Pointer[time.Time]
 	configs configs
 	wake    chan struct{}
 	started chan struct{}
@@ -98,11 +100,15 @@ func NewWatcher(options Options) (*Watcher, error) {
 		err = errors.New("no source of topology")
 	}
 	w.current.Store(&Map{Nodes: w.seeds})
+	w.readAt.Store(new(time.Now()))
 	return w, err
 }
 
 // Map returns the latest map, never nil.
 func (w *Watcher) Map() *Map { return w.current.Load() }
+
+// Age returns how long it has been since the source last confirmed the map.
+func (w *Watcher) Age() time.Duration { return time.Since(*w.readAt.Load()) }
 
 // Account returns the Authorization header of the gateway's own account.
 func (w *Watcher) Account() string { return w.options.Authorization }
@@ -215,6 +221,9 @@ func (w *Watcher) readTopology(ctx context.Context, first bool) {
 		w.options.Log.Info("following the topology", "nodes", len(next.Nodes), "collections", len(next.Collections))
 	}
 	w.current.Store(next)
+	if err == nil {
+		w.readAt.Store(new(time.Now()))
+	}
 }
 
 func (w *Watcher) readMap(ctx context.Context, last *Map) (*Map, error) {

@@ -27,6 +27,8 @@ type Settings struct {
 	Timeout         time.Duration `yaml:"timeout"`
 	DrainDelay      time.Duration `yaml:"drain_delay"`
 	LogLevel        slog.Level    `yaml:"log_level"`
+	LogFormat       string        `yaml:"log_format"`
+	SlowSearch      time.Duration `yaml:"slow_search"`
 
 	Session struct {
 		Param  string `yaml:"param"`
@@ -136,6 +138,8 @@ func Defaults() Settings {
 		BatchScheduling: true,
 		RefreshInterval: 500 * time.Millisecond,
 		Timeout:         2 * time.Minute,
+		LogFormat:       "text",
+		SlowSearch:      time.Second,
 		NativeShare:     1,
 		Limits: Limits{
 			URL: 64 << 10, Body: 32 << 20, Document: 64 << 20, Params: 50_000, Nesting: 1000, ResultWindow: 1_000_000, ShardReply: 1 << 30,

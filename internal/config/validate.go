@@ -41,6 +41,8 @@ func (s *Settings) Validate() error {
 	}
 
 	check(s.RefreshInterval > 0 && s.Timeout > 0, "refresh_interval and timeout must be above zero")
+	check(s.LogFormat == "text" || s.LogFormat == "json", "log_format must be text or json")
+	check(s.SlowSearch >= 0, "slow_search cannot be negative")
 	check(s.Stats.MaxStaleness >= 0 && s.Cache.MaxStaleness >= 0, "stats.max_staleness and cache.max_staleness cannot be negative")
 	check(s.Cache.Size >= 1<<20, "cache.size must be at least 1MiB; cache.enabled switches the caches off")
 	check(s.Replicas.WarmUp >= 0 && s.Replicas.MaxLag >= 0, "replicas.warm_up and replicas.max_lag cannot be negative")

@@ -39,6 +39,8 @@ func request(ctx context.Context, view *router.View, replica *cluster.Replica, h
 		Path:        "/" + replica.Core + handler,
 		ContentType: "application/x-www-form-urlencoded; charset=UTF-8",
 		Body:        params,
+		Phase:       "export",
+		Replica:     replica,
 	})
 	if err = body.settle(err); err != nil {
 		cancel(nil)

@@ -33,6 +33,7 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 	}
 	answer := p.newAnswer(http.StatusOK, flags, slices.ContainsFunc(shards, hasAnswered))
 	answer.Failures, answer.IsOutage = failures, slices.ContainsFunc(failures, p.isOutage)
+	answer.IsPartial = flags != nil
 	answer.isFromFirstChoices = len(merged.duplicates) == 0 && !slices.ContainsFunc(shards, func(s *shardResult) bool {
 		return hasFailed(s) || s.isOvertaken || s.replica != s.target.Replicas[0]
 	})

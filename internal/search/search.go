@@ -49,6 +49,8 @@ type Answer struct {
 	Inexact []string
 	// Failures are those of shards that gave no answer.
 	Failures []error
+	// IsPartial means that it says partialResults.
+	IsPartial bool
 	// IsOutage means that another region might do better.
 	IsOutage bool
 
