@@ -104,6 +104,7 @@ func (g *Gateway) rejectHTTP1(ctx *fasthttp.RequestCtx, err error) {
 	failure := solr.Errorf(http.StatusBadRequest, "cannot parse the HTTP request")
 	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLarge {
 		failure = urlTooLong(&g.options.Load().Limits)
+		g.telemetry.countRefusals(failure.Setting, 1)
 	}
 	writeHTTP1(ctx, errorReply(nil, failure))
 }

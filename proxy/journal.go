@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -50,7 +51,7 @@ func (j *journal) note(ctx context.Context, c *call, answer *reply, took time.Du
 	switch limit := c.options.SlowSearch; {
 	case answer.isPartial:
 		message, budget = "partial answer", &j.partial
-	case answer.failure != nil:
+	case answer.failure != nil, answer.status >= http.StatusInternalServerError:
 		message, budget = "no whole answer", &j.failed
 	case limit > 0 && took >= limit && c.kind.onlyReads():
 		message, budget = "slow search", &j.slow
