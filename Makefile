@@ -1,11 +1,15 @@
 # SOLRGATE_SOLR_VERSION=10.0.0 runs test and bench on another Solr.
 FUZZTIME ?= 30s
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 LINT = go tool -modfile=tools/go.mod golangci-lint
 
-.PHONY: build test lint fuzz bench chaos
+.PHONY: build dist test lint fuzz bench chaos
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/solrgate ./cmd/solrgate
+
+dist:
+	go run ./internal/dist $(PLATFORMS)
 
 # The tests in e2e/ run a binary that Go's test cache knows nothing of.
 test:

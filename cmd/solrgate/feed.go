@@ -24,6 +24,10 @@ type feedCommand struct {
 	Resume feedResumeCommand `cmd:"" help:"Undo pause."`
 }
 
+func (feedCommand) Help() string {
+	return feedStartCommand{}.Help() + "\n  solrgate feed status --alias films"
+}
+
 // feedFlags name a feed.
 type feedFlags struct {
 	Alias    string `placeholder:"NAME" help:"The alias or collection that is fed (default: feed.alias)."`
@@ -46,7 +50,10 @@ type feedStartCommand struct {
 }
 
 func (feedStartCommand) Help() string {
-	return "Example:\n\n  solrgate feed --alias films --brokers 127.0.0.1:9092 --solr http://127.0.0.1:8983/solr"
+	return `Examples:
+
+  solrgate feed --alias films --brokers 127.0.0.1:9092 --solr http://127.0.0.1:8983/solr
+  solrgate feed start --config feed.yaml`
 }
 
 func (c *feedStartCommand) Run(ctx context.Context) error {

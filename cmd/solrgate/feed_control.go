@@ -47,17 +47,23 @@ func (c *feedControl) run(ctx context.Context, change func(*snapshot.Feed) error
 
 type feedStatusCommand struct{ feedControl }
 
+func (feedStatusCommand) Help() string { return "Example:\n\n  solrgate feed status --alias films" }
+
 func (c *feedStatusCommand) Run(ctx context.Context) error {
 	return c.run(ctx, func(*snapshot.Feed) error { return nil })
 }
 
 type feedPauseCommand struct{ feedControl }
 
+func (feedPauseCommand) Help() string { return "Example:\n\n  solrgate feed pause --alias films" }
+
 func (c *feedPauseCommand) Run(ctx context.Context) error {
 	return c.run(ctx, func(fed *snapshot.Feed) error { return fed.PauseUntilLifted(ctx, "solrgate feed pause") })
 }
 
 type feedResumeCommand struct{ feedControl }
+
+func (feedResumeCommand) Help() string { return "Example:\n\n  solrgate feed resume --alias films" }
 
 func (c *feedResumeCommand) Run(ctx context.Context) error {
 	return c.run(ctx, func(fed *snapshot.Feed) error { return fed.Lift(ctx) })
