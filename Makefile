@@ -3,13 +3,17 @@ FUZZTIME ?= 30s
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 LINT = go tool -modfile=tools/go.mod golangci-lint
 
-.PHONY: build dist test lint fuzz bench chaos
+.PHONY: build dist check-configs test lint fuzz bench chaos
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/solrgate ./cmd/solrgate
 
 dist:
 	go run ./internal/dist $(PLATFORMS)
+
+# The script says which programs it needs.
+check-configs:
+	tools/check-configs
 
 # The tests in e2e/ run a binary that Go's test cache knows nothing of.
 test:

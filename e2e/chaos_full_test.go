@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -135,30 +132,8 @@ func (c *chaos) overload(t *testing.T) {
 
 func (c *chaos) behindHAProxy(t *testing.T) {
 	gateways := []*localgate.Gateway{serve(t, c.settings()+"\ndrain_delay: 3s"), serve(t, c.settings())}
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
-	file := filepath.Join(t.TempDir(), "haproxy.cfg")
 	// With no retries, HAProxy cannot hide a failure.
-	write(t, file, fmt.Sprintf(`
-listen solr
-  mode http
-  bind %s
-  retries 0
-  timeout connect 1s
-  timeout client 30s
-  timeout server 30s
-  option httpchk GET /health
-  default-server check inter 1s fall 2
-  server one %s
-  server two %s
-`, free.Addr(), hostOf(t, gateways[0].URL), hostOf(t, gateways[1].URL)))
-	haproxy := exec.CommandContext(t.Context(), "haproxy", "-db", "-f", file)
-	localsolr.TieToParent(haproxy)
-	must(t, haproxy.Start())
-	t.Cleanup(func() { _ = haproxy.Wait() }) // The end of the test kills it.
-	front := &localgate.Gateway{URL: "http://" + free.Addr().String()}
-	eventually(t, "HAProxy serves", func() bool { return accepts(t, front.URL) && get(t, front.URL+"/health").status == http.StatusOK })
+	front := &localgate.Gateway{URL: startHAProxy(t, gateways[0].URL, gateways[1].URL, 0)}
 
 	ours, theirs := under(t, through(front, "mirrored"), target{}, func() {
 		time.Sleep(2 * time.Second)

@@ -11,8 +11,8 @@ import (
 const (
 	// idleTimeout ends a connection on which nothing moves. It is Solr's own.
 	idleTimeout = 2 * time.Minute
-	// shutdownTimeout is how long requests under way get to finish.
-	shutdownTimeout = 25 * time.Second
+	// ShutdownTimeout is how long requests under way get to finish.
+	ShutdownTimeout = 25 * time.Second
 )
 
 // Serve answers HTTP/1.0, HTTP/1.1 and HTTP/2 on one listener. When ctx
@@ -48,7 +48,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	closeErr := listener.Close()
 	stopAccepting()
 
-	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), ShutdownTimeout)
 	defer cancel()
 	var http2Err error
 	running.Go(func() { http2Err = http2.Shutdown(finishing) })

@@ -15,6 +15,9 @@ import (
 	"github.com/solrgate/solrgate/proxy"
 )
 
+// flushTimeout is how long the last telemetry gets, once the gateway has drained.
+const flushTimeout = 3 * time.Second
+
 type listeners struct{ main, admin net.Listener }
 
 func listen(ctx context.Context, settings *config.Settings) (ports listeners, err error) {
@@ -84,7 +87,7 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners,
 	if adminErr := <-adminEnded; !errors.Is(adminErr, http.ErrServerClosed) {
 		err = errors.Join(err, adminErr)
 	}
-	flushing, cancel := context.WithTimeout(background, 3*time.Second)
+	flushing, cancel := context.WithTimeout(background, flushTimeout)
 	defer cancel()
 	if flushErr := telemetry.Stop(flushing); flushErr != nil {
 		log.Warn("some telemetry was not sent", "error", flushErr)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -17,10 +18,20 @@ import (
 type healthCommand struct {
 	Listen     string   `placeholder:"HOST:PORT" help:"The gateway's address (default: the one that serve would use)."`
 	Collection []string `placeholder:"NAME" help:"Collections or aliases that must be whole."`
+	Probe      string   `enum:"health,readyz,livez" default:"health" placeholder:"health|readyz|livez" help:"The path to ask. Only health, the default, follows Solr."`
 	configFlag
 }
 
-func (healthCommand) Help() string { return "Example:\n\n  solrgate health --collection films" }
+func (healthCommand) Help() string {
+	return "Examples:\n\n  solrgate health --collection films\n  solrgate health --probe readyz"
+}
+
+func (c *healthCommand) Validate() error {
+	if len(c.Collection) > 0 && c.Probe != "health" {
+		return errors.New("only --probe health looks at --collection")
+	}
+	return nil
+}
 
 func (c *healthCommand) Run(ctx context.Context) error {
 	settings, err := config.Load(config.Flags{File: c.Config, Listen: c.Listen}, os.Getenv)
@@ -29,7 +40,7 @@ func (c *healthCommand) Run(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	target := url.URL{Scheme: "http", Host: dialable(settings.Listen), Path: "/health", RawQuery: url.Values{"collection": c.Collection}.Encode()}
+	target := url.URL{Scheme: "http", Host: dialable(settings.Listen), Path: "/" + c.Probe, RawQuery: url.Values{"collection": c.Collection}.Encode()}
 	client := http.DefaultClient
 	if settings.TLS.CertFile != "" {
 		// The certificate is for the gateway's public name, and nothing secret is sent.

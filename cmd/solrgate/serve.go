@@ -26,10 +26,12 @@ func (serveCommand) Help() string {
 	return "Example:\n\n  solrgate serve --solr http://127.0.0.1:8983/solr"
 }
 
+func (c *serveCommand) load() (config.Settings, error) {
+	return c.settings(config.Flags{Fallback: c.Fallback, Writes: c.Writes, Listen: c.Listen, AdminListen: c.AdminListen})
+}
+
 func (c *serveCommand) Run(ctx context.Context) error {
-	reloads := &reloader{hangUps: make(chan os.Signal, 1), load: func() (config.Settings, error) {
-		return c.settings(config.Flags{Fallback: c.Fallback, Writes: c.Writes, Listen: c.Listen, AdminListen: c.AdminListen})
-	}}
+	reloads := &reloader{hangUps: make(chan os.Signal, 1), load: c.load}
 	signal.Notify(reloads.hangUps, syscall.SIGHUP)
 	settings, err := reloads.load()
 	if err != nil {
