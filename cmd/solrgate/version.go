@@ -32,7 +32,7 @@ func describeBuild(build *debug.BuildInfo) string {
 	for _, s := range build.Settings {
 		setting[s.Key] = s.Value
 	}
-	commit := "unknown: not built by go build or go install in a git clone"
+	commit := "unknown: built by go run, outside a git clone, or with -buildvcs=false"
 	if revision := setting["vcs.revision"]; revision != "" {
 		state := "clean"
 		if setting["vcs.modified"] == "true" {

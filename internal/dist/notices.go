@@ -37,7 +37,8 @@ func notices(ctx context.Context, env []string, program string) ([]byte, error) 
 			files[module+": "+filepath.ToSlash(file[len(root)+1:])] = file
 		}
 	}
-	all := []byte("solrgate includes the following software, under these terms.\n")
+	all := []byte("solrgate includes the following software, under these terms.\n" +
+		"The source of each is the Go module of the path and version shown.\n")
 	for _, title := range slices.Sorted(maps.Keys(files)) {
 		text, err := os.ReadFile(files[title])
 		if err != nil {
