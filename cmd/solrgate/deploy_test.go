@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -101,6 +102,16 @@ func publicPort(address string) string {
 		return ""
 	}
 	return port
+}
+
+func TestTheManualListsEveryFileInConfigs(t *testing.T) {
+	manual := read(t, "docs/deploying.md")
+	must(t, fs.WalkDir(os.DirFS("../.."), "configs", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.Contains(manual, "(../"+path+")") {
+			t.Errorf("docs/deploying.md should say what %s is, and how it is checked", path)
+		}
+		return err
+	}))
 }
 
 func TestTheDockerfile(t *testing.T) {

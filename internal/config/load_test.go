@@ -117,6 +117,9 @@ func TestExamplesLoad(t *testing.T) {
 		t.Fatal("no examples")
 	}
 	for _, example := range examples {
+		if filepath.Base(example) == "alerts.yaml" {
+			continue // Those are for Prometheus.
+		}
 		if _, err := load(Flags{File: example}, map[string]string{"SOLRGATE_ACCOUNT_USERNAME": "me", "SOLRGATE_ACCOUNT_PASSWORD": "x"}); err != nil {
 			t.Errorf("%s: %v", example, err)
 		}
