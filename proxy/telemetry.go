@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/solrgate/solrgate/internal/metrics"
@@ -24,6 +25,7 @@ const scope = "github.com/solrgate/solrgate/proxy"
 // telemetry gives each request to Solr a span and a measurement. Both end
 // when the reply begins, which for a streamed one is before its last byte.
 type telemetry struct {
+	// tracer is nil when spans go nowhere, since even an empty span allocates.
 	tracer   trace.Tracer
 	requests *metrics.Series[requestLabels, *requestInstruments]
 	refusals metric.Int64Counter
@@ -70,13 +72,20 @@ func newTelemetry() (*telemetry, error) {
 	})
 	refusals, refusalsErr := otel.Meter(scope).Int64Counter("solrgate.refusals",
 		metric.WithDescription("Requests and connections turned away, by the setting that did it."))
-	return &telemetry{tracer: otel.Tracer(scope), requests: requests, refusals: refusals}, errors.Join(requestsErr, refusalsErr)
+	t := &telemetry{requests: requests, refusals: refusals}
+	if provider, isExporting := otel.GetTracerProvider().(*sdktrace.TracerProvider); isExporting {
+		t.tracer = provider.Tracer(scope)
+	}
+	return t, errors.Join(requestsErr, refusalsErr)
 }
 
 var asServer = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindServer)}
 
 func (t *telemetry) start(ctx context.Context, r *request) (context.Context, trace.Span) {
 	ctx = otel.GetTextMapPropagator().Extract(ctx, (*incomingCarrier)(r))
+	if t.tracer == nil {
+		return ctx, trace.SpanFromContext(ctx)
+	}
 	return t.tracer.Start(ctx, "request", asServer...) //nolint:spancheck // finish ends it.
 }
 

@@ -43,7 +43,7 @@ func (v *View) start(ctx context.Context, s step) (context.Context, stopwatch) {
 	if trace.SpanFromContext(ctx).IsRecording() {
 		ctx, w.span = v.router.tracer.Start(ctx, s.spanName(), s.spanOptions()...) //nolint:spancheck // stop ends it.
 	}
-	return ctx, w //nolint:spancheck // stop ends it.
+	return ctx, w
 }
 
 func (s *step) spanName() string {
