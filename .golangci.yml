@@ -127,6 +127,7 @@ linters:
             - github.com/solrgate/solrgate/internal/terminal
             - github.com/solrgate/solrgate/internal/spool
             - github.com/solrgate/solrgate/internal/stored
+            - github.com/solrgate/solrgate/internal/direct
             - github.com/solrgate/solrgate/internal/stream
             - github.com/solrgate/solrgate/internal/solr
             - github.com/solrgate/solrgate/internal/cluster

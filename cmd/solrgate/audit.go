@@ -11,6 +11,7 @@ import (
 
 	"github.com/solrgate/solrgate/internal/audit"
 	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/internal/terminal"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -35,7 +36,7 @@ Examples:
 }
 
 func (c *auditCommand) Run(ctx context.Context, command *kong.Context) error {
-	options := audit.ReportOptions{JSON: c.JSON, Limit: int(c.Limit), Progress: progressTerminal()}
+	options := terminal.ReportOptions{JSON: c.JSON, Limit: int(c.Limit), Progress: progressTerminal()}
 	report := audit.NewReport(os.Stdout, options)
 	isClean, err := c.audit(ctx, report)
 	if err = errors.Join(err, report.End(err)); err != nil {

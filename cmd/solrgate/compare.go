@@ -13,6 +13,7 @@ import (
 
 	"github.com/solrgate/solrgate/internal/compare"
 	"github.com/solrgate/solrgate/internal/config"
+	"github.com/solrgate/solrgate/internal/terminal"
 	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/proxy"
 	"github.com/solrgate/solrgate/router"
@@ -47,7 +48,7 @@ Examples:
 }
 
 func (c *compareCommand) Run(ctx context.Context, command *kong.Context) error {
-	report := compare.NewReport(os.Stdout, compare.ReportOptions{JSON: c.JSON, Limit: int(c.Limit), Progress: progressTerminal()})
+	report := compare.NewReport(os.Stdout, terminal.ReportOptions{JSON: c.JSON, Limit: int(c.Limit), Progress: progressTerminal()})
 	err := c.compare(ctx, report)
 	if errors.Is(err, compare.ErrLogin) {
 		err = fmt.Errorf("%w: give --user, with its password in --password-file or %s", err, passwordVariable)

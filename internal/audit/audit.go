@@ -12,12 +12,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/dedup"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/spool"
 	"github.com/solrgate/solrgate/router"
 )
+
+const callTimeout = 2 * time.Minute
 
 // Options say what to do besides looking.
 type Options struct {
@@ -41,7 +45,7 @@ func Run(ctx context.Context, view *router.View, options Options, report *Report
 	}
 	isClean = true
 	for _, collection := range view.Collections {
-		a := &auditor{Options: options, view: view, collection: collection, report: report}
+		a := &auditor{Options: options, view: view, calls: direct.Client{View: view, Timeout: callTimeout}, collection: collection, report: report}
 		a.summary.Collection = collection.Name
 		if err := a.run(ctx); err != nil {
 			return false, fmt.Errorf("collection %s: %w", collection.Name, err)
@@ -55,6 +59,7 @@ func Run(ctx context.Context, view *router.View, options Options, report *Report
 type auditor struct {
 	Options
 	view       *router.View
+	calls      direct.Client
 	collection *cluster.Collection
 	report     *Report
 
@@ -76,6 +81,12 @@ type shard struct {
 	*cluster.Shard
 	leader    *replica
 	followers []*replica
+}
+
+// indexing returns the leader, and then the followers that may index for
+// themselves.
+func (s *shard) indexing() []*replica {
+	return append([]*replica{s.leader}, slices.DeleteFunc(slices.Clone(s.followers), (*replica).copiesIndex)...)
 }
 
 type replica struct {

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/solrgate/solrgate/internal/terminal"
 )
 
 func FuzzAReportKeepsIdsAndIsSafeToPrint(f *testing.F) {
@@ -13,7 +15,7 @@ func FuzzAReportKeepsIdsAndIsSafeToPrint(f *testing.F) {
 	f.Fuzz(func(t *testing.T, id string) {
 		for _, isJSON := range []bool{false, true} {
 			var out strings.Builder
-			report := NewReport(&out, ReportOptions{JSON: isJSON})
+			report := NewReport(&out, terminal.ReportOptions{JSON: isJSON})
 			if report.add(finding{Kind: kindDuplicate, ID: id, Copies: []place{{NewestBy: id}}}) != nil || report.End(nil) != nil {
 				t.Fatal("the report failed")
 			}

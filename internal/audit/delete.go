@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/solr/jsonwire"
-	"github.com/solrgate/solrgate/router"
 )
 
 // delete sends the shard's leader a delete for each stale copy. A copy that has
@@ -55,27 +54,13 @@ func (r *repairer) checkGuard(ctx context.Context, s *shard, trial removal) erro
 	return err
 }
 
-// sendDeletes gives each delete its own _route_. Left to itself, Solr would take
-// it to the shard of the id's hash, or to every shard, and so to the winner,
-// which may even have the same version. A _route_ parameter would not survive
-// being forwarded to a new leader.
+// sendDeletes cannot reach a winner, which is on another shard.
 func (r *repairer) sendDeletes(ctx context.Context, s *shard, removals ...*removal) error {
 	deletes := make([]any, len(removals))
 	for i, m := range removals {
-		deletes[i] = solr.Object{{Name: "id", Value: m.id}, {Name: versionField, Value: m.stale.Version}, {Name: "_route_", Value: r.routes[s]}}
+		deletes[i] = direct.GuardedDelete(m.id, m.stale.Version, r.routes[s])
 	}
-	return r.update(ctx, s, solr.Entry{Name: "delete", Value: deletes})
-}
-
-func (r *repairer) update(ctx context.Context, s *shard, command solr.Entry) error {
-	body := jsonwire.Append(nil, solr.Object{command}, jsonwire.Style{})
-	_, err := r.call(ctx, s.leader, router.Message{Path: "/update", Query: "wt=json", ContentType: "application/json", Body: string(body)})
-	return err
-}
-
-func isConflict(err error) bool {
-	var refusal *solr.Error
-	return errors.As(err, &refusal) && refusal.Status == http.StatusConflict
+	return r.calls.Post(ctx, s.leader.Replica, "/update", solr.Entry{Name: "delete", Value: deletes})
 }
 
 // commit makes the removals visible.
@@ -88,7 +73,7 @@ func (r *repairer) commit(ctx context.Context) error {
 		return nil
 	}
 	for s := range r.routes {
-		if err := r.update(ctx, s, solr.Entry{Name: "commit", Value: solr.Object{}}); err != nil {
+		if err := r.calls.Post(ctx, s.leader.Replica, "/update", solr.Entry{Name: "commit", Value: solr.Object{}}); err != nil {
 			return fmt.Errorf("committing the removals: %w", err)
 		}
 		if !r.view.Map.Standalone {
@@ -97,3 +82,5 @@ func (r *repairer) commit(ctx context.Context) error {
 	}
 	return nil
 }
+
+func isConflict(err error) bool { return solr.StatusOf(err) == http.StatusConflict }

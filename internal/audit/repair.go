@@ -67,11 +67,11 @@ func (a *auditor) repair(ctx context.Context, duplicates *spool.Spool[duplicate]
 		return nil
 	case r.handler == "":
 		return fmt.Errorf("stale copies cannot be saved: %w", export.ErrNoPlainHandler)
-	case a.NewestBy != versionField && !a.sawRank:
+	case a.NewestBy != solr.VersionField && !a.sawRank:
 		// A slip of the hand can match a dynamic field.
 		return fmt.Errorf("nothing was repaired, because no document has a value in %s", a.NewestBy)
 	}
-	if r.copyFields, err = a.readCopyFields(ctx); err != nil {
+	if r.copyFields, err = a.calls.CopyFields(ctx, a.shards[a.collection.ActiveShards()[0].Name].leader.Replica); err != nil {
 		return err
 	}
 	r.backups = backups{dir: a.BackupDir, collection: a.collection.Name}

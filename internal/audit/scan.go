@@ -50,7 +50,7 @@ func (a *auditor) countDocuments(ctx context.Context, replicas []*cluster.Replic
 		return 0, err
 	}
 	for _, replica := range replicas {
-		_, count, err := source.Top(ctx, replica, export.Selection{"{!lucene}*:*"}, a.config.Schema.UniqueKey+" asc", 0)
+		count, err := source.Count(ctx, replica)
 		if err != nil {
 			return 0, err
 		}

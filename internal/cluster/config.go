@@ -33,7 +33,7 @@ type Config struct {
 	// Writers are the response writers that the config declares, by wt. The
 	// one marked as the default is also under "".
 	Writers map[string]Writer
-	// StatsCache is a Class, or "" for Solr's local statistics.
+	// StatsCache is a StatsCacheClass.
 	StatsCache string
 	// Plugins are the names of the query parsers, functions and transformers that
 	// the config adds to Solr's own.
@@ -69,6 +69,14 @@ func Class(name string) string {
 		return name[strings.LastIndexByte(name, '.')+1:]
 	}
 	return name
+}
+
+// StatsCacheClass is Class, but "" for Solr's local statistics.
+func StatsCacheClass(name string) string {
+	if class := Class(name); class != "LocalStatsCache" {
+		return class
+	}
+	return ""
 }
 
 // plugin is one element of solrconfig.xml as /config shows it.
@@ -131,13 +139,10 @@ func (r *configReply) build(sets paramSetsReply) *Config {
 		Handlers:   map[string]*Handler{},
 		ParamSets:  ParamSets{},
 		Writers:    map[string]Writer{},
-		StatsCache: Class(r.Config.StatsCache.text("class")),
+		StatsCache: StatsCacheClass(r.Config.StatsCache.text("class")),
 	}
 	for _, declared := range []map[string]plugin{r.Config.QueryParser, r.Config.ValueSourceParser, r.Config.Transformer} {
 		config.Plugins = slices.AppendSeq(config.Plugins, maps.Keys(declared))
-	}
-	if config.StatsCache == "LocalStatsCache" {
-		config.StatsCache = ""
 	}
 	for name, set := range sets.Response.Params {
 		defaults := paramsOf(map[string]any(set))

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"encoding/xml"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,7 +25,7 @@ func loadEnums(ctx context.Context, replica *Replica, fieldTypes []plugin) (map[
 		file := fieldType.text("enumsConfig")
 		if _, isRead := files[file]; !isRead {
 			text, err := replica.Node.readText(ctx, "/"+replica.Core+"/admin/file", "file="+url.QueryEscape(file))
-			if refusal, _ := errors.AsType[*solr.Error](err); err != nil && (refusal == nil || refusal.Status >= http.StatusInternalServerError) {
+			if status := solr.StatusOf(err); err != nil && (status == 0 || status >= http.StatusInternalServerError) {
 				return nil, err
 			}
 			files[file] = text

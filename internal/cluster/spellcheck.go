@@ -24,11 +24,7 @@ func (r *configReply) spellcheckers(handler plugin) map[string]solr.Params {
 			return nil
 		}
 		checkers = map[string]solr.Params{}
-		declared, isList := component["spellchecker"].([]any)
-		if !isList {
-			declared = []any{component["spellchecker"]}
-		}
-		for _, checker := range declared {
+		for _, checker := range solr.ListOf(component["spellchecker"]) {
 			if settings := paramsOf(checker); len(settings) > 0 {
 				checkers[cmp.Or(settings.Get("name"), "default")] = settings
 			}

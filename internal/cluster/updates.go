@@ -62,11 +62,7 @@ func (r *configReply) updates(sets ParamSets) Updates {
 // order under "". One with a name is apart, and so may be anywhere.
 func ownProcessorsBefore(chain plugin) (classes []string) {
 	for name, value := range chain {
-		list, isList := value.([]any)
-		if !isList {
-			list = []any{value}
-		}
-		for _, item := range list {
+		for _, item := range solr.ListOf(value) {
 			declared, _ := item.(map[string]any)
 			class := Class(plugin(declared).text("class"))
 			if class == distributing && name == "" {

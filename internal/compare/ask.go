@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/router"
 )
@@ -53,7 +54,7 @@ func (o *Options) exchange(r request) (x transport.Exchange, body func() io.Read
 	form := x.Query
 	if name, _ := r.target(); name != "" && len(form) > maxQueryBytes {
 		x.Method, x.Query, x.Length = http.MethodPost, "", int64(len(form))
-		x.Header.Set("Content-Type", "application/x-www-form-urlencoded; charset=UTF-8")
+		x.Header.Set("Content-Type", solr.FormType)
 	}
 	return x, func() io.ReadCloser { return io.NopCloser(strings.NewReader(form)) }
 }

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,25 +18,14 @@ const (
 	maxRunes = 200
 )
 
-// ReportOptions shape a report.
-type ReportOptions struct {
-	// JSON writes an object a line, and lists every finding.
-	JSON bool
-	// Limit is how many findings of each kind are listed in text. 0 is all.
-	Limit int
-	// Progress is a terminal for the progress bar, or nil.
-	Progress io.Writer
-}
-
 // Report writes findings as they are made, and then a summary.
 type Report struct {
-	ReportOptions
-	out     io.Writer
+	terminal.ReportOptions
+	printer terminal.Printer
 	summary summary
 	hidden  int
 
 	log *Log
-	bar *progressbar.ProgressBar
 }
 
 // finding is a request that did not simply get the same answer twice.
@@ -53,8 +41,8 @@ type finding struct {
 }
 
 // NewReport returns a report, which End completes.
-func NewReport(out io.Writer, options ReportOptions) *Report {
-	return &Report{ReportOptions: options, out: out, summary: newSummary()}
+func NewReport(out io.Writer, options terminal.ReportOptions) *Report {
+	return &Report{ReportOptions: options, printer: terminal.Printer{Out: out}, summary: newSummary()}
 }
 
 // HasDifferences leaves out ties, and what Solr's own answers differ in.
@@ -62,25 +50,25 @@ func (r *Report) HasDifferences() bool { return r.summary.count(different) > 0 }
 
 // End writes the summary of what was done, and in JSON the error that ended it.
 func (r *Report) End(failure error) error {
-	if r.bar != nil {
-		_ = r.bar.Finish() // A broken terminal is no reason to stop.
+	if r.printer.Bar != nil {
+		_ = r.printer.Bar.Finish() // A broken terminal is no reason to stop.
 	}
 	if !r.JSON {
 		lines := r.summary.lines()
 		if r.hidden > 0 {
 			lines = append(lines, fmt.Sprintf("Findings not listed: %d. --json or --limit 0 lists all.", r.hidden))
 		}
-		return r.write(lines...)
+		return r.printer.Print(lines...)
 	}
-	if err := r.writeJSON(r.summary); err != nil || failure == nil {
+	if err := r.printer.PrintJSON(r.summary); err != nil || failure == nil {
 		return err
 	}
-	return r.writeJSON(map[string]string{"kind": "error", "message": failure.Error()})
+	return r.printer.PrintFailure(failure)
 }
 
 func (r *Report) begin(log *Log) {
 	if r.Progress != nil && log.size != 0 {
-		r.log, r.bar = log, terminal.NewBar(r.Progress, "comparing", log.size, progressbar.OptionSetSpinnerChangeInterval(0))
+		r.log, r.printer.Bar = log, terminal.NewBar(r.Progress, "comparing", log.size, progressbar.OptionSetSpinnerChangeInterval(0))
 	}
 }
 
@@ -89,24 +77,24 @@ func (r *Report) add(o outcome) error {
 	if o.skip != "" {
 		return nil
 	}
-	if r.bar != nil {
-		r.bar.Describe(fmt.Sprintf("%d compared, %d different", r.summary.Compared, r.summary.count(different)))
+	if r.printer.Bar != nil {
+		r.printer.Bar.Describe(fmt.Sprintf("%d compared, %d different", r.summary.Compared, r.summary.count(different)))
 		// The reader runs ahead, and a full bar would take itself away.
 		position := r.log.read.Load()
 		if r.log.size > 0 {
 			position = min(position, r.log.size-1)
 		}
-		_ = r.bar.Set64(position)
+		_ = r.printer.Bar.Set64(position)
 	}
 	switch kind := o.trial.verdict; {
 	case kind == same:
 	case r.JSON:
-		return r.writeJSON(findingOf(o))
+		return r.printer.PrintJSON(findingOf(o))
 	case kind != different && kind != failed:
 	case r.Limit > 0 && r.summary.count(kind) > r.Limit:
 		r.hidden++
 	default:
-		return r.write(findingOf(o).lines()...)
+		return r.printer.Print(findingOf(o).lines()...)
 	}
 	return nil
 }
@@ -182,26 +170,4 @@ func clip(text string) string {
 		return short + "..."
 	}
 	return text
-}
-
-func (r *Report) writeJSON(value any) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	return r.write(strings.TrimSuffix(line.String(), "\n"))
-}
-
-func (r *Report) write(lines ...string) error {
-	if r.bar != nil {
-		_ = r.bar.Clear() // The two may share a terminal. The bar comes back when it next moves.
-	}
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(r.out, terminal.Line(line)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

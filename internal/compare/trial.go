@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/solrgate/solrgate/internal/search"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 // verdict is what came of one request.
@@ -115,7 +116,7 @@ func (j judge) tieBreak(ctx context.Context, r request) (key, sort string) {
 	_, handler := r.target()
 	params, _ := search.Effective(ctx, view, search.Request{Handler: handler, Params: r.params, Received: time.Now()})
 	// To sort on a field without docValues, Solr would load it into its heap.
-	for _, name := range []string{key, "_version_"} {
+	for _, name := range []string{key, solr.VersionField} {
 		if field, _ := config.Schema.Field(name); field.DocValues && config.Handlers[handler] != nil {
 			return key, cmp.Or(strings.Trim(params.Get("sort"), " ,"), "score desc") + "," + name + " asc"
 		}

@@ -87,7 +87,7 @@ func (d *Doctor) upload(ctx context.Context, c *Change) error {
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
-	if statusOf(err) == http.StatusBadRequest {
+	if solr.StatusOf(err) == http.StatusBadRequest {
 		return fmt.Errorf("%w\nNothing has changed. Uploads can be switched off, and Solr 9 takes one into a trusted\nconfigset only from a user "+
 			"who has logged in. To store the file in ZooKeeper itself, run this with\n  --zk %s\nin place of --solr", err, d.zooKeeperOf(ctx, c.through.Node))
 	}
@@ -134,7 +134,7 @@ func (d *Doctor) reload(ctx context.Context, collection *cluster.Collection) err
 		return fmt.Errorf("reloading %s: %w", collection.Name, err)
 	}
 	params := solr.Params{"action": {"RELOAD"}, "name": {collection.Name}, "wt": {"json"}, "json.nl": {"map"}}
-	body, err := d.send(ctx, replica.Node, router.Message{Path: "/admin/collections", Query: params.Encode()}, writeTimeout)
+	body, err := d.writes.Send(ctx, replica.Node, router.Message{Path: "/admin/collections", Query: params.Encode()})
 	// The status is 200 even if every core has failed.
 	var reply struct{ Failure map[string]any }
 	if err == nil {

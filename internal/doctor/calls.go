@@ -3,9 +3,7 @@ package doctor
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
@@ -22,26 +20,15 @@ const (
 	maxQueryLength = 4096
 )
 
-func (d *Doctor) send(ctx context.Context, node *cluster.Node, message router.Message, timeout time.Duration) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	body, err := d.view.Send(ctx, node, message)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	return io.ReadAll(body)
-}
-
 // read makes a request that changes nothing. A reply that has a choice is JSON.
 func (d *Doctor) read(ctx context.Context, node *cluster.Node, path string, params solr.Params) ([]byte, error) {
 	message := router.Message{Path: path, Query: "wt=json&json.nl=map&indent=false&expandMacros=false"}
 	if encoded := params.Encode(); len(encoded) > maxQueryLength {
-		message.ContentType, message.Body = "application/x-www-form-urlencoded; charset=UTF-8", encoded
+		message.ContentType, message.Body = solr.FormType, encoded
 	} else {
 		message.Query += "&" + encoded
 	}
-	return d.send(ctx, node, message, readTimeout)
+	return d.reads.Send(ctx, node, message)
 }
 
 func (d *Doctor) readJSON(ctx context.Context, node *cluster.Node, path string, params solr.Params, into any) error {
@@ -79,10 +66,7 @@ func (d *Doctor) statsCaches(ctx context.Context, collection *cluster.Collection
 		if err := d.readCore(ctx, replica, "/config/statsCache", nil, &reply); err != nil {
 			return nil, err
 		}
-		class := cluster.Class(reply.Config.StatsCache.Class)
-		if class == "LocalStatsCache" {
-			class = ""
-		}
+		class := cluster.StatsCacheClass(reply.Config.StatsCache.Class)
 		cores[class] = append(cores[class], replica.Core)
 	}
 	return cores, nil
@@ -96,12 +80,4 @@ func inexactCores(caches map[string][]string) (cores []string) {
 		}
 	}
 	return cores
-}
-
-// statusOf returns the HTTP status of an error from Solr, or 0 for any other.
-func statusOf(err error) int {
-	if answered, ok := errors.AsType[*solr.Error](err); ok {
-		return answered.Status
-	}
-	return 0
 }

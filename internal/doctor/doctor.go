@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
@@ -36,6 +37,8 @@ type Doctor struct {
 
 	routes *router.Router
 	view   *router.View
+	// reads and writes differ in their timeouts.
+	reads, writes direct.Client
 	// nodeErrors says how each of the map's nodes answered a request for its cores.
 	nodeErrors []error
 	// joinedBy lists the aliases that search a collection together with others.
@@ -45,6 +48,7 @@ type Doctor struct {
 // New fails unless the topology has been read and some node answers.
 func New(ctx context.Context, routes *router.Router) (*Doctor, error) {
 	d := &Doctor{routes: routes, view: routes.View(ctx, "", nil, router.Caller{}).AsGateway()}
+	d.reads, d.writes = direct.Client{View: d.view, Timeout: readTimeout}, direct.Client{View: d.view, Timeout: writeTimeout}
 	if !d.view.Map.Connected {
 		return nil, d.whyNoTopology(ctx)
 	}

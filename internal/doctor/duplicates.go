@@ -8,6 +8,7 @@ import (
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/export"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 const unfiltered = "so stale copies can match, and are counted in numFound and facets."
@@ -39,7 +40,7 @@ func (d *Doctor) duplicateFindings(ctx context.Context, collection *cluster.Coll
 	if config == nil {
 		return findings
 	}
-	if _, err := export.NewSource(d.view, config, "_version_"); err != nil {
+	if _, err := export.NewSource(d.view, config, solr.VersionField); err != nil {
 		return []Finding{checkDuplicates.finding(Warning, "%s The gateway cannot scan its ids, %s", cause, unfiltered).advise("The cause: %v.", err)}
 	}
 	for _, path := range slices.Sorted(maps.Keys(config.Handlers)) {

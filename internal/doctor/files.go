@@ -63,7 +63,7 @@ func (d *Doctor) readConfigFiles(ctx context.Context, through *cluster.Replica) 
 	for i := 0; i < len(wanted); i++ {
 		name := wanted[i].href
 		stored, err := d.readFile(ctx, through, name)
-		if i > 0 && statusOf(err) == http.StatusNotFound {
+		if i > 0 && solr.StatusOf(err) == http.StatusNotFound {
 			continue // An include can be optional.
 		}
 		if err != nil {
@@ -89,7 +89,7 @@ func (d *Doctor) readConfigFiles(ctx context.Context, through *cluster.Replica) 
 func (d *Doctor) isImmutable(ctx context.Context, through *cluster.Replica) (bool, error) {
 	const name = "configsetprops.json"
 	stored, err := d.readFile(ctx, through, name)
-	if statusOf(err) == http.StatusNotFound {
+	if solr.StatusOf(err) == http.StatusNotFound {
 		return false, nil
 	}
 	if err != nil {
@@ -114,8 +114,8 @@ func (d *Doctor) replaceFile(ctx context.Context, through *cluster.Replica, name
 	}
 	params := solr.Params{"action": {"UPLOAD"}, "name": {through.Shard.Collection.Configset}, "filePath": {name}, "overwrite": {"true"}}
 	upload := router.Message{Path: "/admin/configs", Query: params.Encode(), ContentType: "application/octet-stream", Body: content}
-	_, err = d.send(ctx, through.Node, upload, writeTimeout)
-	if statusOf(err) == http.StatusBadRequest && d.ZooKeeper != "" {
+	_, err = d.writes.Send(ctx, through.Node, upload)
+	if solr.StatusOf(err) == http.StatusBadRequest && d.ZooKeeper != "" {
 		return cluster.ReplaceConfigFile(d.ZooKeeper, through.Shard.Collection.Configset, name, expected, content)
 	}
 	return needing("config-edit", err)

@@ -53,7 +53,7 @@ func (d *Doctor) permissionFindings(ctx context.Context, collection *cluster.Col
 				permissions = append(permissions, read.permission)
 			}
 			denials[read.permission].handlers = append(denials[read.permission].handlers, read.handler)
-		case err != nil && statusOf(err) == 0:
+		case err != nil && solr.StatusOf(err) == 0:
 			// Any other error from Solr itself comes after the rules have let us in.
 			return []Finding{checkPermissions.failed(err)}
 		}

@@ -30,11 +30,7 @@ func paragraph(label, text string) string {
 
 // list names the first few, in order.
 func list(names []string) string {
-	names = slices.Sorted(slices.Values(names))
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
-	}
-	return strings.Join(names, ", ")
+	return terminal.List(slices.Sorted(slices.Values(names)), maxListed)
 }
 
 func count(n int, noun string) string {

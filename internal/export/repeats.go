@@ -15,7 +15,7 @@ func (s *Source) IsUnique(ctx context.Context, replica *cluster.Replica, field s
 	if s.paging == exportHandler {
 		return false
 	}
-	params := PlainParams(Selection{"{!lucene}*:*"})
+	params := PlainParams(AllDocuments)
 	params.Set("wt", "javabin")
 	params.Set("rows", "0")
 	params.Set("json.facet", fmt.Sprintf(`{shared:{type:terms,field:%q,method:stream,sort:"index asc",mincount:2,limit:1,cacheDf:-1}}`, field))

@@ -37,7 +37,7 @@ func request(ctx context.Context, view *router.View, replica *cluster.Replica, h
 	var err error
 	body.ReadCloser, err = view.Send(ctx, replica.Node, router.Message{
 		Path:        "/" + replica.Core + handler,
-		ContentType: "application/x-www-form-urlencoded; charset=UTF-8",
+		ContentType: solr.FormType,
 		Body:        params,
 		Phase:       "export",
 		Replica:     replica,

@@ -43,6 +43,9 @@ type field struct {
 // own parser.
 type Selection []string
 
+// AllDocuments selects children too.
+var AllDocuments = Selection{"{!lucene}*:*"}
+
 // NewSource returns a source of the uniqueKey and the named fields, which must
 // be single numbers, dates or strings.
 func NewSource(view *router.View, config *cluster.Config, names ...string) (*Source, error) {
@@ -115,6 +118,12 @@ func (s *Source) Top(ctx context.Context, replica *cluster.Replica, selection Se
 		}
 	}
 	return rows, reply.numFound, nil
+}
+
+// Count returns how many documents a core has, children included.
+func (s *Source) Count(ctx context.Context, replica *cluster.Replica) (int64, error) {
+	_, total, err := s.Top(ctx, replica, AllDocuments, s.fields[0].name+" asc", 0)
+	return total, err
 }
 
 // IsSnapshot reports whether Merge gives each replica's rows of one moment.

@@ -29,10 +29,18 @@ func PastLimit(status int, setting, format string, args ...any) *Error {
 
 func (e *Error) Error() string { return e.Message }
 
+// StatusOf returns the status of the *Error in err, or 0 if there is none.
+func StatusOf(err error) int {
+	if said, found := errors.AsType[*Error](err); found {
+		return said.Status
+	}
+	return 0
+}
+
 // IsDenied reports whether Solr wants a login, or refuses the one that it got.
 func IsDenied(err error) bool {
-	var refusal *Error
-	return errors.As(err, &refusal) && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
+	status := StatusOf(err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // Body returns the "error" section of the reply.

@@ -11,6 +11,9 @@ import (
 	"unicode/utf8"
 )
 
+// FormType is the Content-Type of a body that holds encoded Params.
+const FormType = "application/x-www-form-urlencoded; charset=UTF-8"
+
 // Params are a request's parameters. Value slices are shared between copies,
 // so they are replaced and never changed in place.
 type Params map[string][]string

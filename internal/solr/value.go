@@ -72,6 +72,14 @@ func Entries(value any) Object {
 	return nil
 }
 
+// ListOf returns the values of a field that has none, one or many.
+func ListOf(value any) []any {
+	if list, isList := value.([]any); isList || value == nil {
+		return list
+	}
+	return []any{value}
+}
+
 // Document is one stored document.
 type Document struct {
 	Fields Object

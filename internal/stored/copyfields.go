@@ -21,7 +21,7 @@ type CopyFields []copyField
 
 // ParseCopyFields reads the reply of /schema/copyfields.
 func ParseCopyFields(reply solr.Object) (rules CopyFields) {
-	for _, item := range ListOf(reply.Get("copyFields")) {
+	for _, item := range solr.ListOf(reply.Get("copyFields")) {
 		rule := solr.Entries(item)
 		maxChars, _ := rule.Get("maxChars").(int64)
 		rules = append(rules, copyField{solr.Text(rule.Get("source")), solr.Text(rule.Get("dest")), maxChars})
@@ -61,8 +61,8 @@ func (rules CopyFields) Undo(doc solr.Object) solr.Object {
 			if dest == "" || dest == source.Name || doc.Get(dest) == nil {
 				continue
 			}
-			left := slices.Clone(ListOf(doc.Get(dest)))
-			for _, value := range ListOf(source.Value) {
+			left := slices.Clone(solr.ListOf(doc.Get(dest)))
+			for _, value := range solr.ListOf(source.Value) {
 				copied := rule.copied(value)
 				if i := slices.IndexFunc(left, func(v any) bool { return isSame(v, copied) }); i >= 0 {
 					left = slices.Delete(left, i, i+1)
@@ -70,7 +70,7 @@ func (rules CopyFields) Undo(doc solr.Object) solr.Object {
 			}
 			if len(left) == 0 {
 				doc.Delete(dest)
-			} else if len(left) < len(ListOf(doc.Get(dest))) {
+			} else if len(left) < len(solr.ListOf(doc.Get(dest))) {
 				doc.Set(dest, left)
 			}
 		}

@@ -9,19 +9,12 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// Solr fills these fields itself.
-const (
-	VersionField  = "_version_"
-	RootField     = "_root_"
-	NestPathField = "_nest_path_"
-)
-
 const anonymousLabel = "_childDocuments_"
 
 // IsInternal reports whether Solr makes a field anew. It would take a version
 // for a condition.
 func IsInternal(name string) bool {
-	return name == VersionField || name == RootField || name == NestPathField || name == "_nest_parent_"
+	return name == solr.VersionField || name == solr.RootField || name == solr.NestPathField || name == "_nest_parent_"
 }
 
 // Nest rebuilds a document from its block, in which children come before their
@@ -34,7 +27,7 @@ func Nest(block []solr.Object) solr.Object {
 	}
 	var waiting []child
 	for i, doc := range block {
-		path, _ := doc.Get(NestPathField).(string)
+		path, _ := doc.Get(solr.NestPathField).(string)
 		doc = slices.DeleteFunc(doc, func(field solr.Entry) bool { return IsInternal(field.Name) })
 		first := len(waiting)
 		for first > 0 && (i == len(block)-1 || path != "" && strings.HasPrefix(waiting[first-1].path, path+"/")) {
@@ -61,13 +54,5 @@ func adopt(parent *solr.Object, path string, child solr.Object) {
 		parent.Set(label, child)
 		return
 	}
-	parent.Set(label, append(ListOf(parent.Get(label)), child))
-}
-
-// ListOf returns the values of a field that has none, one or many.
-func ListOf(value any) []any {
-	if list, isList := value.([]any); isList || value == nil {
-		return list
-	}
-	return []any{value}
+	parent.Set(label, append(solr.ListOf(parent.Get(label)), child))
 }

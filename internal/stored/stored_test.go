@@ -14,7 +14,7 @@ func textOf(doc solr.Object) string {
 
 func blockOf(paths ...string) (block []solr.Object) {
 	for i, path := range paths {
-		block = append(block, solr.Object{{Name: "id", Value: int64(i)}, {Name: VersionField, Value: int64(7)}, {Name: NestPathField, Value: path}})
+		block = append(block, solr.Object{{Name: "id", Value: int64(i)}, {Name: solr.VersionField, Value: int64(7)}, {Name: solr.NestPathField, Value: path}})
 	}
 	return block
 }
@@ -36,7 +36,7 @@ func FuzzNestLosesNoDocument(f *testing.F) {
 				return 1
 			}
 			for _, field := range solr.Entries(value) {
-				for _, item := range ListOf(field.Value) {
+				for _, item := range solr.ListOf(field.Value) {
 					n += count(item)
 				}
 			}

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -46,10 +45,7 @@ func (r *run) isShutOut(ctx context.Context) bool {
 	return solr.IsDenied(err) || isNotFound(err) && !isNotFound(probe(ctx, r.View, collection, "/admin/ping", "distrib=false&wt=javabin"))
 }
 
-func isNotFound(err error) bool {
-	said, _ := errors.AsType[*solr.Error](err)
-	return said != nil && said.Status == http.StatusNotFound
-}
+func isNotFound(err error) bool { return solr.StatusOf(err) == http.StatusNotFound }
 
 // isDeniedAll reports whether no core of the view's would export to the caller.
 func isDeniedAll(ctx context.Context, view *router.View) bool {

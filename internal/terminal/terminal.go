@@ -1,5 +1,5 @@
 // Package terminal is what the operator's commands share in writing for a
-// person: harmless text and a progress bar.
+// person: harmless text, a progress bar, and the lines of a report.
 package terminal
 
 import (
@@ -39,6 +39,14 @@ var oneLine = strings.NewReplacer("\n", `\u000a`, "\t", `\u0009`)
 
 // Line is Printable for text that must not pass for several lines.
 func Line(text string) string { return Printable(oneLine.Replace(text)) }
+
+// List names at most so many items, and counts the rest.
+func List(items []string, most int) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
 
 // NewBar returns a bar that leaves no trace, or with a total of -1 a spinner.
 func NewBar(out io.Writer, name string, total int64, more ...progressbar.Option) *progressbar.ProgressBar {

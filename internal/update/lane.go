@@ -35,7 +35,7 @@ type partReply struct {
 
 // isConditional picks what Solr may refuse for the sake of a _version_.
 func (t *target) isConditional(it *item) bool {
-	return it.Version != (command.Span{}) || it.Kind != command.Other && t.effective.Has(command.VersionName)
+	return it.Version != (command.Span{}) || it.Kind != command.Other && t.effective.Has(solr.VersionField)
 }
 
 func (l *lane) run(ctx context.Context) {

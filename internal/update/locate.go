@@ -9,7 +9,6 @@ import (
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/solr/command"
 )
 
 var errNoLeader = errors.New("it has no leader to say whether it holds a document")
@@ -58,7 +57,7 @@ func (t *target) look(ctx context.Context, h *holding, ids []string) error {
 	key := t.config.Schema.UniqueKey
 	for some := range slices.Chunk(ids, idsPerRequest) {
 		params := solr.Params{
-			"ids": {solr.JoinList(some)}, "fl": {key, command.VersionName}, "distrib": {"false"}, "expandMacros": {"false"}, "wt": {"javabin"},
+			"ids": {solr.JoinList(some)}, "fl": {key, solr.VersionField}, "distrib": {"false"}, "expandMacros": {"false"}, "wt": {"javabin"},
 		}
 		reply, err := t.view.Ask(ctx, leader, "locate", "/get", params.Encode())
 		if err != nil {
@@ -69,7 +68,7 @@ func (t *target) look(ctx context.Context, h *holding, ids []string) error {
 			return errors.New("its /get lists no documents")
 		}
 		for _, doc := range found.Docs {
-			h.versions[solr.Text(doc.Fields.Get(key))], _ = doc.Fields.Get(command.VersionName).(int64)
+			h.versions[solr.Text(doc.Fields.Get(key))], _ = doc.Fields.Get(solr.VersionField).(int64)
 		}
 	}
 	return nil

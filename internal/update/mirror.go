@@ -17,12 +17,12 @@ import (
 func (w *write) newMirror(ctx context.Context, view *router.View, request *Request) *target {
 	own := *request
 	own.Params = request.Params.Clone()
-	delete(own.Params, command.VersionName)
+	delete(own.Params, solr.VersionField)
 	first := w.first.collection
 	hasOtherRouter := first != nil && len(view.Collections) == 1 &&
 		(view.Collections[0].Router != first.Router || view.Collections[0].RouterField != first.RouterField)
 	if hasOtherRouter {
-		delete(own.Params, command.RouteName)
+		delete(own.Params, solr.RouteField)
 	}
 	p := newPlan(ctx, view, own.Handler, own.Params)
 	if p.config != nil && p.config.Schema.UniqueKey != w.first.config.Schema.UniqueKey {
@@ -51,7 +51,7 @@ func (w *write) mirror(ctx context.Context, taken []*item) {
 	for _, it := range taken {
 		w.first.format.DropVersion(&it.Command)
 	}
-	isNarrowed := w.first.effective.Has(command.RouteName)
+	isNarrowed := w.first.effective.Has(solr.RouteField)
 	each(w.mirrors, func(t *target) {
 		round := make([]item, len(taken))
 		for i, it := range taken {

@@ -13,7 +13,7 @@ import (
 // rootID is the id by which Solr places a command. An atomic update of a child
 // names its root.
 func rootID(it *item) string {
-	root, _ := it.Key(command.RootName)
+	root, _ := it.Key(solr.RootField)
 	return cmp.Or(root, it.ID)
 }
 
@@ -35,11 +35,11 @@ func (t *target) hashKey(it *item) string {
 
 // namedRoute is the shard, or for a hashing router the key, that a command asks for.
 func (t *target) namedRoute(it *item) string {
-	route, _ := it.Key(command.RouteName)
+	route, _ := it.Key(solr.RouteField)
 	if it.Kind == command.Add && t.collection.RouterField != "" {
 		route, _ = it.Key(t.collection.RouterField)
 	}
-	return cmp.Or(route, t.effective.Get(command.RouteName))
+	return cmp.Or(route, t.effective.Get(solr.RouteField))
 }
 
 // obstacle says why Solr must pick a round's shards in a hashed collection.

@@ -80,7 +80,7 @@ func (w *write) delegate(reason Reason) (*Reply, *Delegation) {
 func fieldsOf(targets []*target) *command.Fields {
 	fields := &command.Fields{
 		UniqueKey: targets[0].config.Schema.UniqueKey,
-		Keys:      []string{command.RouteName, command.RootName},
+		Keys:      []string{solr.RouteField, solr.RootField},
 		IsNew: func(name string) bool {
 			return slices.ContainsFunc(targets, func(t *target) bool { return t.isNew(name) })
 		},

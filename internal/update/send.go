@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/command"
 	"github.com/solrgate/solrgate/internal/solr/jsonwire"
@@ -66,6 +67,14 @@ func Send(ctx context.Context, view *router.View, batch []Change, params solr.Pa
 		failures = append(failures, failure)
 	}
 	return slices.CompactFunc(t.rejected, func(a, b Rejection) bool { return a.Index == b.Index }), errors.Join(failures...)
+}
+
+// SendTo is Send with one shard in place of the view's collection, so that it
+// gets the changes that the gateway is free to place.
+func SendTo(ctx context.Context, view *router.View, shard *cluster.Shard, batch []Change, params solr.Params) ([]Rejection, error) {
+	narrowed, collection := *view, *shard.Collection
+	collection.Shards, narrowed.Collections = []*cluster.Shard{shard}, []*cluster.Collection{&collection}
+	return Send(ctx, &narrowed, batch, params)
 }
 
 // itemsOf rejects the changes that are no JSON objects.

@@ -50,7 +50,7 @@ func (d delivery) home(change update.Change) *cluster.Shard {
 	}
 	switch {
 	case !collection.IsHashed():
-		return cmp.Or(collection.Shard(text(cmp.Or(collection.RouterField, "_route_"))), collection.StableHome(change.ID))
+		return cmp.Or(collection.Shard(text(cmp.Or(collection.RouterField, solr.RouteField))), collection.StableHome(change.ID))
 	case collection.HashedField() == "":
 		return collection.Home(change.ID)
 	case fields.Get(collection.HashedField()) == nil:
@@ -83,10 +83,9 @@ func (d delivery) evict(ctx context.Context, batch []update.Change) error {
 		if err != nil {
 			return err
 		}
-		view, narrowed, params := *d.view, *collection, d.params.Clone()
-		narrowed.Shards, view.Collections = []*cluster.Shard{shard}, []*cluster.Collection{&narrowed}
-		params.Set("_route_", route)
-		if refused, err := update.Send(ctx, &view, deletes, params); err != nil {
+		params := d.params.Clone()
+		params.Set(solr.RouteField, route)
+		if refused, err := update.SendTo(ctx, d.view, shard, deletes, params); err != nil {
 			return err
 		} else if len(refused) > 0 {
 			return fmt.Errorf("removing a copy from %s/%s: %w", collection.Name, shard.Name, refused[0].Cause)

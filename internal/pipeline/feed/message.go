@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/solrgate/solrgate/internal/pipeline/snapshot"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 // The members of a record that are not fields.
@@ -87,7 +88,7 @@ func (f format) read(member snapshot.Field, c *snapshot.Change) (isKept bool, er
 		if c.Op, isKnown = ops[string(name)]; !isKnown {
 			err = errors.New(`it must be "put", "merge" or "delete"`)
 		}
-	case "_version_", "_root_":
+	case solr.VersionField, solr.RootField:
 		// They come with a document that was read from Solr, and would make the write conditional.
 	case "":
 		err = errors.New("a field must have a name")

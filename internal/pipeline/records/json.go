@@ -5,17 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/command"
 )
 
 const maxNesting = 100
-
-var atomicOperations = []string{"set", "add", "add-distinct", "remove", "removeregex", "inc"}
 
 type jsonReader struct {
 	decoder *jsontext.Decoder
@@ -74,7 +72,7 @@ func (j *jsonReader) object() (solr.Object, error) {
 		if entry.Value, err = j.value(); err != nil {
 			return nil, err
 		}
-		if inner, _ := entry.Value.(solr.Object); len(inner) == 1 && slices.Contains(atomicOperations, inner[0].Name) {
+		if inner, _ := entry.Value.(solr.Object); len(inner) == 1 && command.IsAtomicOperation([]byte(inner[0].Name)) {
 			return nil, fmt.Errorf("%s holds the command %q, and the file must hold whole documents", entry.Name, inner[0].Name)
 		}
 		object = append(object, entry)

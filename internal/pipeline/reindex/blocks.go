@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/dedup"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/stored"
@@ -29,7 +29,7 @@ type block struct {
 // blockReader reads a collection's committed documents back.
 type blockReader struct {
 	*opened
-	site    *site
+	calls   direct.Client
 	copies  *dedup.Reader
 	handler string
 	rules   stored.CopyFields
@@ -42,7 +42,7 @@ type blockReader struct {
 }
 
 func (s *site) newBlockReader(ctx context.Context, name, newestBy string) (b *blockReader, err error) {
-	b = &blockReader{site: s, dropped: slices.Clone(s.progress.DropFields)}
+	b = &blockReader{calls: s.calls, dropped: slices.Clone(s.progress.DropFields)}
 	if b.opened, err = s.open(ctx, name); err != nil {
 		return nil, err
 	}
@@ -52,14 +52,12 @@ func (s *site) newBlockReader(ctx context.Context, name, newestBy string) (b *bl
 	if b.copies, err = dedup.NewReader(b.view, b.config, newestBy); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	reply, err := s.askCore(ctx, b.leaders[0], "/schema/copyfields", "")
-	if err != nil {
+	if b.rules, err = s.calls.CopyFields(ctx, b.leaders[0]); err != nil {
 		return nil, err
 	}
-	b.rules = stored.ParseCopyFields(reply)
 	inUse := map[string]bool{}
 	for _, leader := range b.leaders {
-		reply, err := s.askCore(ctx, leader, "/admin/luke", "numTerms=0")
+		reply, err := s.calls.Ask(ctx, leader, "/admin/luke", "numTerms=0")
 		if err != nil {
 			return nil, err
 		}
@@ -93,8 +91,8 @@ func (b *blockReader) sortFields(inUse []string) {
 			prefixes = append(prefixes, name+infix)
 		}
 	}
-	b.fl = []string{"*", schema.UniqueKey, stored.VersionField}
-	for _, name := range []string{stored.RootField, stored.NestPathField} {
+	b.fl = []string{"*", schema.UniqueKey, solr.VersionField}
+	for _, name := range []string{solr.RootField, solr.NestPathField} {
 		if field, _ := schema.Field(name); field.Stored || field.DocValues || field.Class == "NestPathField" {
 			b.fl = append(b.fl, name)
 		}
@@ -166,24 +164,8 @@ func (b *blockReader) fetchAll(ctx context.Context, byShard map[string][]string)
 }
 
 func (b *blockReader) canNest() bool {
-	root, _ := b.config.Schema.Field(stored.RootField)
+	root, _ := b.config.Schema.Field(solr.RootField)
 	return root.Indexed
-}
-
-// searchAll returns what one request finds, in the order of the index.
-func (b *blockReader) searchAll(ctx context.Context, leader *cluster.Replica, params solr.Params, expected int) (docs []solr.Object, err error) {
-	params.Set("sort", "_docid_ asc")
-	for rows := int64(expected); ; {
-		params.Set("rows", strconv.FormatInt(rows, 10))
-		docs, total, err := b.site.search(ctx, leader, b.handler, params)
-		if err != nil || total == int64(len(docs)) {
-			return docs, err
-		}
-		if total <= rows {
-			return nil, fmt.Errorf("%s gave %d documents of %d", leader.URL, len(docs), total)
-		}
-		rows = 2 * total
-	}
 }
 
 // fetch searches, because real-time get and [child] leave out anonymous children.
@@ -193,10 +175,10 @@ func (b *blockReader) fetch(ctx context.Context, leader *cluster.Replica, roots 
 	params.Set("roots", dedup.TermsQuery(key, roots))
 	params.Set("blocks", params.Get("roots"))
 	if b.canNest() {
-		params.Set("blocks", dedup.TermsQuery(stored.RootField, roots))
+		params.Set("blocks", dedup.TermsQuery(solr.RootField, roots))
 	}
 	params.Set("fl", b.fl...)
-	docs, err := b.searchAll(ctx, leader, params, 16*len(roots))
+	docs, err := b.calls.SearchAll(ctx, leader, b.handler, params, 16*len(roots))
 	if err != nil {
 		return nil, err
 	}
@@ -207,8 +189,8 @@ func (b *blockReader) fetch(ctx context.Context, leader *cluster.Replica, roots 
 	start := 0
 	for i, doc := range docs {
 		id := solr.Text(doc.Get(key))
-		isForeign := func(d solr.Object) bool { return cmp.Or(solr.Text(d.Get(stored.RootField)), id) != id }
-		if !isWanted[id] || isForeign(doc) || doc.Get(stored.NestPathField) != nil {
+		isForeign := func(d solr.Object) bool { return cmp.Or(solr.Text(d.Get(solr.RootField)), id) != id }
+		if !isWanted[id] || isForeign(doc) || doc.Get(solr.NestPathField) != nil {
 			continue
 		}
 		// overwrite=false can leave an id twice in one core.
@@ -218,7 +200,7 @@ func (b *blockReader) fetch(ctx context.Context, leader *cluster.Replica, roots 
 		}
 	}
 	// The children of a root that has just been deleted by query would pass for the next one's.
-	if len(blocks) < len(roots) && len(blocks) > 0 && !slices.Contains(b.fl, stored.RootField) {
+	if len(blocks) < len(roots) && len(blocks) > 0 && !slices.Contains(b.fl, solr.RootField) {
 		return b.fetch(ctx, leader, slices.Collect(maps.Keys(blocks)))
 	}
 	return blocks, nil
@@ -227,7 +209,7 @@ func (b *blockReader) fetch(ctx context.Context, leader *cluster.Replica, roots 
 func (b *blockReader) blockOf(docs []solr.Object, shard string) *block {
 	made := &block{shard: shard}
 	for i, doc := range docs {
-		made.version, _ = doc.Get(stored.VersionField).(int64)
+		made.version, _ = doc.Get(solr.VersionField).(int64)
 		made.newest = max(made.newest, made.version)
 		made.ids = append(made.ids, solr.Text(doc.Get(b.config.Schema.UniqueKey)))
 		docs[i] = slices.DeleteFunc(b.rules.Undo(doc), func(field solr.Entry) bool { return slices.Contains(b.dropped, field.Name) })
@@ -244,12 +226,12 @@ func (b *blockReader) rootsOf(ctx context.Context, ids []string) (roots []string
 		return nil, nil
 	}
 	key := b.config.Schema.UniqueKey
-	params := export.PlainParams(export.Selection{"{!join from=" + stored.RootField + " to=$key v=$children}"})
+	params := export.PlainParams(export.Selection{"{!join from=" + solr.RootField + " to=$key v=$children}"})
 	params.Set("key", key)
 	params.Set("children", dedup.TermsQuery(key, ids))
 	params.Set("fl", key)
 	for _, leader := range b.leaders {
-		docs, err := b.searchAll(ctx, leader, params, len(ids))
+		docs, err := b.calls.SearchAll(ctx, leader, b.handler, params, len(ids))
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -15,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/pipeline"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/jsonwire"
-	"github.com/solrgate/solrgate/internal/stored"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -37,17 +36,6 @@ func (s *site) view(ctx context.Context) *router.View {
 	return s.Router.View(ctx, "", nil, router.Caller{}).AsGateway()
 }
 
-func (s *site) send(ctx context.Context, node *cluster.Node, message router.Message) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	body, err := s.view(ctx).Send(ctx, node, message)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	return io.ReadAll(body)
-}
-
 // sendToCluster keeps to one node while that answers, so that a read sees the
 // writes before it.
 func (s *site) sendToCluster(ctx context.Context, message router.Message) ([]byte, error) {
@@ -55,65 +43,23 @@ func (s *site) sendToCluster(ctx context.Context, message router.Message) ([]byt
 	if len(nodes) == 0 {
 		return nil, errors.New("no node is live")
 	}
-	return s.send(ctx, nodes[max(0, slices.IndexFunc(nodes, (*cluster.Node).Reachable))], message)
-}
-
-func form(path string, params solr.Params) router.Message {
-	return router.Message{Path: path, Query: "wt=json", ContentType: "application/x-www-form-urlencoded; charset=UTF-8", Body: params.Encode()}
+	return s.calls.Send(ctx, nodes[max(0, slices.IndexFunc(nodes, (*cluster.Node).Reachable))], message)
 }
 
 func (s *site) admin(ctx context.Context, params solr.Params) error {
-	if _, err := s.sendToCluster(ctx, form("/admin/collections", params)); err != nil {
+	if _, err := s.sendToCluster(ctx, direct.Form("/admin/collections", params)); err != nil {
 		return fmt.Errorf("%s %s: %w", params.Get("action"), params.Get("name"), err)
 	}
 	return nil
 }
 
-func (s *site) callCore(ctx context.Context, replica *cluster.Replica, message router.Message) (solr.Object, error) {
-	message.Path = "/" + replica.Core + message.Path
-	text, err := s.send(ctx, replica.Node, message)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := jsonwire.Decode(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s%s: %w", replica.Node.URL, message.Path, err)
-	}
-	return solr.Entries(reply), nil
-}
-
-func (s *site) askCore(ctx context.Context, replica *cluster.Replica, path, query string) (solr.Object, error) {
-	return s.callCore(ctx, replica, router.Message{Path: path, Query: "wt=json&json.nl=map&distrib=false&" + query})
-}
-
-func (s *site) postCore(ctx context.Context, replica *cluster.Replica, path string, body solr.Object) error {
-	_, err := s.callCore(ctx, replica, router.Message{Path: path, Query: "wt=json", ContentType: "application/json", Body: string(jsonOf(body))})
-	return err
-}
-
 func jsonOf(object solr.Object) []byte { return jsonwire.Append(nil, object, jsonwire.Style{}) }
-
-// search returns one core's documents, and its numFound.
-func (s *site) search(ctx context.Context, replica *cluster.Replica, handler string, params solr.Params) (docs []solr.Object, total int64, err error) {
-	reply, err := s.callCore(ctx, replica, form(handler, params))
-	if err != nil {
-		return nil, 0, err
-	}
-	return stored.Documents(reply, replica.URL+handler)
-}
-
-func statusOf(err error) int {
-	if said, isReply := errors.AsType[*solr.Error](err); isReply {
-		return said.Status
-	}
-	return 0
-}
 
 func (s *site) readZooKeeper(ctx context.Context, kind, path string) ([]byte, error) {
 	message := router.Message{Path: zooKeeperAPI + kind + (&url.URL{Path: path}).EscapedPath()}
 	text, err := s.sendToCluster(ctx, message)
 	// A listing fails if a child goes while it is made.
-	for retries := 3; retries > 0 && statusOf(err) == http.StatusInternalServerError && pipeline.Sleep(ctx, pollInterval) == nil; retries-- {
+	for retries := 3; retries > 0 && solr.StatusOf(err) == http.StatusInternalServerError && pipeline.Sleep(ctx, pollInterval) == nil; retries-- {
 		text, err = s.sendToCluster(ctx, message)
 	}
 	if solr.IsDenied(err) {
@@ -125,7 +71,7 @@ func (s *site) readZooKeeper(ctx context.Context, kind, path string) ([]byte, er
 // znode returns nil for one that does not exist.
 func (s *site) znode(ctx context.Context, path string) ([]byte, error) {
 	text, err := s.readZooKeeper(ctx, "/data", path)
-	if statusOf(err) == http.StatusNotFound {
+	if solr.StatusOf(err) == http.StatusNotFound {
 		return nil, nil
 	}
 	return text, err
@@ -236,7 +182,7 @@ func (s *site) commit(ctx context.Context, name string) error {
 	committing, ctx := errgroup.WithContext(ctx)
 	for _, leader := range c.leaders {
 		committing.Go(func() error {
-			_, err := s.callCore(ctx, leader, router.Message{
+			_, err := s.calls.Call(ctx, leader, router.Message{
 				Path: "/update", Query: "wt=json&commit_end_point=true", ContentType: "application/json", Body: `{"commit":{}}`,
 			})
 			return err

@@ -90,7 +90,7 @@ func (s *site) startPass(ctx context.Context, how reach) (p *pass, err error) {
 }
 
 func (p *pass) compare(ctx context.Context, how reach) error {
-	selection := allDocuments
+	selection := export.AllDocuments
 	if how == recent {
 		selection = p.progress.Copied.above()
 	}
@@ -112,7 +112,7 @@ func (p *pass) compare(ctx context.Context, how reach) error {
 
 // compareAll walks both collections' ids side by side.
 func (p *pass) compareAll(ctx context.Context, source *idWalk) error {
-	target, err := p.to.walk(ctx, allDocuments)
+	target, err := p.to.walk(ctx, export.AllDocuments)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/dedup"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -78,7 +79,7 @@ func (s *site) checkReplicasAgree(ctx context.Context) error {
 	for _, leader := range c.leaders {
 		var want int64
 		for i, replica := range slices.Concat([]*cluster.Replica{leader}, leader.Shard.Replicas) {
-			_, count, err := source.Top(ctx, replica, allDocuments, c.config.Schema.UniqueKey+" asc", 0)
+			count, err := source.Count(ctx, replica)
 			if err != nil {
 				return err
 			}
@@ -100,7 +101,7 @@ func (r *run) checkServing(ctx context.Context, s *site) error {
 	}
 	queries := slices.Concat(r.Checks, r.Warmers)
 	if handler := c.config.PlainHandler(); handler != "" {
-		queries = append(queries, handler+"?"+export.PlainParams(allDocuments).Encode())
+		queries = append(queries, handler+"?"+export.PlainParams(export.AllDocuments).Encode())
 	}
 	for i, query := range queries {
 		handler, params, err := parseQuery(query)
@@ -110,7 +111,7 @@ func (r *run) checkServing(ctx context.Context, s *site) error {
 		var found int64
 		for _, shard := range c.ActiveShards() {
 			for _, replica := range shard.Replicas {
-				reply, err := s.callCore(ctx, replica, form(handler, params))
+				reply, err := s.calls.Call(ctx, replica, direct.Form(handler, params))
 				if err != nil {
 					return fmt.Errorf("query %q: %w", query, err)
 				}

@@ -43,7 +43,7 @@ func (s *site) configsetFor(ctx context.Context, chosen string, model *cluster.C
 	}
 	if strings.ContainsAny(chosen, `/\`) {
 		err = files.readFolder(chosen)
-	} else if err = s.download(ctx, cmp.Or(chosen, own), "", anyFile, files); statusOf(err) == http.StatusNotFound {
+	} else if err = s.download(ctx, cmp.Or(chosen, own), "", anyFile, files); solr.StatusOf(err) == http.StatusNotFound {
 		err = fmt.Errorf("there is no configset %s; for a folder, write ./%[1]s", cmp.Or(chosen, own))
 	}
 	if err == nil && files["solrconfig.xml"] == nil {

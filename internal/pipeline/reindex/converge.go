@@ -8,10 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/pipeline"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/stored"
 )
 
 const (
@@ -121,7 +119,7 @@ func (p *pass) agree(from *block, to []*block, wasCopied bool) bool {
 	}
 	return !slices.ContainsFunc(from.doc, func(entry solr.Entry) bool {
 		field, _ := p.to.config.Schema.Field(entry.Name)
-		return (field.Stored || field.DocValues) && !slices.EqualFunc(stored.ListOf(entry.Value), stored.ListOf(to[0].doc.Get(entry.Name)),
+		return (field.Stored || field.DocValues) && !slices.EqualFunc(solr.ListOf(entry.Value), solr.ListOf(to[0].doc.Get(entry.Name)),
 			func(a, b any) bool { return solr.Text(a) == solr.Text(b) })
 	})
 }
@@ -132,7 +130,7 @@ func (b *block) hasChildren() bool { return b != nil && len(b.ids) > 1 }
 func (b *blockReader) latest(ctx context.Context, ids []string) (map[string][]*block, error) {
 	found := map[string][]*block{}
 	for _, leader := range b.leaders {
-		docs, err := b.get(ctx, leader, ids)
+		docs, err := b.calls.Get(ctx, leader, ids, b.fl...)
 		if err != nil {
 			return nil, err
 		}
@@ -142,13 +140,6 @@ func (b *blockReader) latest(ctx context.Context, ids []string) (map[string][]*b
 		}
 	}
 	return found, nil
-}
-
-func (b *blockReader) get(ctx context.Context, leader *cluster.Replica, ids []string) ([]solr.Object, error) {
-	docs, _, err := b.site.search(ctx, leader, "/get", solr.Params{
-		"ids": {solr.JoinList(ids)}, "fl": b.fl, "fq": {""}, "distrib": {"false"}, "expandMacros": {"false"},
-	})
-	return docs, err
 }
 
 func replacing(id string, b *block) change {

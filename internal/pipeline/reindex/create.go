@@ -118,7 +118,7 @@ func (r *run) create(ctx context.Context, s *site) (restore func(context.Context
 	return func(ctx context.Context) error {
 		c, err := s.open(ctx, name)
 		if err == nil {
-			err = s.postCore(ctx, c.leaders[0], "/config", commands)
+			err = s.calls.Post(ctx, c.leaders[0], "/config", commands...)
 		}
 		if err != nil {
 			return fmt.Errorf("restoring the automatic commits of %s: %w", name, err)

@@ -18,8 +18,6 @@ import (
 	"github.com/solrgate/solrgate/internal/update"
 )
 
-const routeField = "_route_"
-
 // fileSource is the whole truth, so the live collection must not change.
 type fileSource struct {
 	*run
@@ -101,7 +99,7 @@ var commaNumber = regexp.MustCompile(`^[-+]?\d[\d.]*,\d+(,\d+)*(\.\d+)?$`)
 // comma for a separator of thousands wherever it stands, so 1,5 becomes 15.
 func checkNumbers(schema *cluster.Schema, doc solr.Object) error {
 	for _, entry := range doc {
-		for _, value := range stored.ListOf(entry.Value) {
+		for _, value := range solr.ListOf(entry.Value) {
 			if err := checkNumbers(schema, solr.Entries(value)); err != nil {
 				return err
 			}
@@ -127,7 +125,7 @@ func (f *fileSource) checkSame() error {
 }
 
 func (f *fileSource) changeOf(record records.Record) change {
-	shard, _ := record.Fields.Get(routeField).(string)
+	shard, _ := record.Fields.Get(solr.RouteField).(string)
 	return change{
 		Change: update.Change{ID: record.ID, Document: jsonOf(withoutInternals(record.Fields))},
 		shard:  shard,
@@ -137,7 +135,7 @@ func (f *fileSource) changeOf(record records.Record) change {
 
 // withoutInternals lets an export from Solr be loaded as it is.
 func withoutInternals(doc solr.Object) solr.Object {
-	doc = slices.DeleteFunc(doc, func(field solr.Entry) bool { return stored.IsInternal(field.Name) || field.Name == routeField })
+	doc = slices.DeleteFunc(doc, func(field solr.Entry) bool { return stored.IsInternal(field.Name) || field.Name == solr.RouteField })
 	for i, field := range doc {
 		switch value := field.Value.(type) {
 		case solr.Object:

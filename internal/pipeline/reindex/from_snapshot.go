@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/solrgate/solrgate/internal/dedup"
+	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/pipeline/snapshot"
 	"github.com/solrgate/solrgate/internal/spool"
 	"github.com/solrgate/solrgate/internal/update"
@@ -208,7 +209,7 @@ func (l *liveState) deleted(ctx context.Context, s *site) (map[string]bool, erro
 	}
 	l.checked = now
 	var present []uint64
-	if err := s.walkCommitted(ctx, s.live, allDocuments, func(w *idWalk) { present = append(present, xxhash.Sum64String(w.id)) }); err != nil {
+	if err := s.walkCommitted(ctx, s.live, export.AllDocuments, func(w *idWalk) { present = append(present, xxhash.Sum64String(w.id)) }); err != nil {
 		return nil, err
 	}
 	slices.Sort(present)

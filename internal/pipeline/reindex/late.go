@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/stored"
 )
 
 const (
@@ -131,7 +131,7 @@ func (l *late) overwrite(ctx context.Context, p pair) (isWritten bool, err error
 		// It may be moving to another shard.
 	}
 	switch err := l.deleteIf(ctx, l.to.Shard(p.to.shard), p.id, expected); {
-	case statusOf(err) == http.StatusConflict:
+	case solr.StatusOf(err) == http.StatusConflict:
 		return false, nil
 	case err != nil || p.from == nil:
 		return err == nil, err
@@ -141,7 +141,7 @@ func (l *late) overwrite(ctx context.Context, p pair) (isWritten bool, err error
 
 func (l *late) addIf(ctx context.Context, p pair, expected int64) (bool, error) {
 	conditional := *p.from
-	conditional.doc = append(slices.Clip(conditional.doc), solr.Entry{Name: stored.VersionField, Value: expected})
+	conditional.doc = append(slices.Clip(conditional.doc), solr.Entry{Name: solr.VersionField, Value: expected})
 	rejected, err := l.offer(ctx, []change{changeTo(p.id, &conditional)})
 	for _, rejection := range rejected {
 		if rejection.Cause.Status != http.StatusConflict {
@@ -157,8 +157,7 @@ func (l *late) deleteIf(ctx context.Context, shard *cluster.Shard, id string, ex
 	if err != nil {
 		return err
 	}
-	command := solr.Object{{Name: "id", Value: id}, {Name: stored.VersionField, Value: expected}, {Name: routeField, Value: route}}
-	return l.postCore(ctx, shard.Leader(), "/update", solr.Object{{Name: "delete", Value: command}})
+	return l.calls.Post(ctx, shard.Leader(), "/update", solr.Entry{Name: "delete", Value: direct.GuardedDelete(id, expected, route)})
 }
 
 // lastWrite returns the id's latest add or delete in the new collection, if any.
@@ -170,12 +169,12 @@ func (l *late) lastWrite(ctx context.Context, id string) (last version, err erro
 		shards = []*cluster.Shard{l.to.Home(id)}
 	}
 	for _, shard := range shards {
-		docs, err := l.to.get(ctx, shard.Leader(), []string{id})
+		docs, err := l.calls.Get(ctx, shard.Leader(), []string{id}, l.to.fl...)
 		if err != nil {
 			return last, err
 		}
 		if len(docs) > 0 {
-			number, _ := docs[0].Get(stored.VersionField).(int64)
+			number, _ := docs[0].Get(solr.VersionField).(int64)
 			return version{shard.Name, number}, nil
 		}
 	}

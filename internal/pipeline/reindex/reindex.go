@@ -104,7 +104,7 @@ func Run(ctx context.Context, regions []Region, options Options) (isClean bool, 
 		r.limiter = rate.NewLimiter(rate.Limit(r.Rate), r.Batch)
 	}
 	for _, region := range regions {
-		r.sites = append(r.sites, newSite(region, r.Alias))
+		r.sites = append(r.sites, newSite(ctx, region, r.Alias))
 	}
 	if err := r.each(ctx, (*site).survey); err != nil {
 		return false, err
@@ -243,10 +243,4 @@ func (r *run) bar(name string, total int64) (set func(int64), end func()) {
 }
 
 // some lists the first few of many.
-func some(items []string) string {
-	const most = 20
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-}
+func some(items []string) string { return terminal.List(items, 20) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/direct"
 	"github.com/solrgate/solrgate/internal/pipeline"
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -61,6 +62,7 @@ type progress struct {
 // site is the run's work in one region.
 type site struct {
 	Region
+	calls direct.Client
 	alias string
 	// generated matches the collections and configsets that reindex has made.
 	generated *regexp.Regexp
@@ -78,8 +80,10 @@ type site struct {
 	follower follower
 }
 
-func newSite(region Region, alias string) *site {
-	return &site{Region: region, alias: alias, generated: regexp.MustCompile(`^` + regexp.QuoteMeta(alias) + `_\d{8}_\d{6}_[a-z2-7]{4}$`)}
+func newSite(ctx context.Context, region Region, alias string) *site {
+	s := &site{Region: region, alias: alias, generated: regexp.MustCompile(`^` + regexp.QuoteMeta(alias) + `_\d{8}_\d{6}_[a-z2-7]{4}$`)}
+	s.calls = direct.Client{View: s.view(ctx), Timeout: callTimeout}
+	return s
 }
 
 func newName(alias string) string {

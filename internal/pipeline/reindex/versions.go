@@ -10,14 +10,11 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/solrgate/solrgate/internal/export"
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/spool"
-	"github.com/solrgate/solrgate/internal/stored"
 )
 
-var (
-	errLiveChanged = errors.New("stopped before the swap, which would lose writes")
-	allDocuments   = export.Selection{"{!lucene}*:*"}
-)
+var errLiveChanged = errors.New("stopped before the swap, which would lose writes")
 
 // marks are a _version_ for each shard, which counts on its own.
 type marks map[string]int64
@@ -32,7 +29,7 @@ func (m marks) of(shard string) int64 {
 
 // above selects all that any shard has above its mark, and some more.
 func (m marks) above() export.Selection {
-	return export.Selection{fmt.Sprintf(`{!lucene}%s:{"%d" TO *]`, stored.VersionField, m.of(""))}
+	return export.Selection{fmt.Sprintf(`{!lucene}%s:{"%d" TO *]`, solr.VersionField, m.of(""))}
 }
 
 // idWalk goes through a collection's ids in order, its children's too.
@@ -51,7 +48,7 @@ type version struct {
 }
 
 func (c *opened) walk(ctx context.Context, selection export.Selection) (*idWalk, error) {
-	source, err := export.NewSource(c.view, c.config, stored.VersionField)
+	source, err := export.NewSource(c.view, c.config, solr.VersionField)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
@@ -105,7 +102,7 @@ func (s *site) walkCommitted(ctx context.Context, name string, selection export.
 // spoolIDs lists the ids after a commit, children's too.
 func (s *site) spoolIDs(ctx context.Context, name string, into *spool.Spool[string]) error {
 	var addErr error
-	err := s.walkCommitted(ctx, name, allDocuments, func(w *idWalk) {
+	err := s.walkCommitted(ctx, name, export.AllDocuments, func(w *idWalk) {
 		if addErr == nil {
 			addErr = into.Add(w.id)
 		}
@@ -115,7 +112,7 @@ func (s *site) spoolIDs(ctx context.Context, name string, into *spool.Spool[stri
 
 func (s *site) fingerprint(ctx context.Context, name string) (string, error) {
 	var count, sum uint64
-	err := s.walkCommitted(ctx, name, allDocuments, func(w *idWalk) { count, sum = count+1, sum+w.signature() })
+	err := s.walkCommitted(ctx, name, export.AllDocuments, func(w *idWalk) { count, sum = count+1, sum+w.signature() })
 	return fmt.Sprintf("%d:%016x", count, sum), err
 }
 
@@ -145,18 +142,18 @@ func (s *site) lastVersions(ctx context.Context, name string) (marks, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := export.NewSource(c.view, c.config, stored.VersionField)
+	source, err := export.NewSource(c.view, c.config, solr.VersionField)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	last := marks{}
 	for _, leader := range c.leaders {
-		reply, err := s.askCore(ctx, leader, "/get", "getVersions=1")
+		reply, err := s.calls.Ask(ctx, leader, "/get", "getVersions=1")
 		if err != nil {
 			return nil, err
 		}
 		// A restored or split shard has an empty log.
-		rows, _, err := source.Top(ctx, leader, allDocuments, stored.VersionField+" desc", 1)
+		rows, _, err := source.Top(ctx, leader, export.AllDocuments, solr.VersionField+" desc", 1)
 		if err != nil {
 			return nil, err
 		}

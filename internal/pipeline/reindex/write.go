@@ -79,16 +79,16 @@ func (c *opened) send(ctx context.Context, changes []change) (rejected []update.
 		return nil, refused[0].Cause
 	}
 	for home, indexes := range groups {
-		view, batch := *c.view, make([]update.Change, len(indexes))
-		if home != nil {
-			narrowed := *c.Collection
-			narrowed.Shards = []*cluster.Shard{home}
-			view.Collections = []*cluster.Collection{&narrowed}
-		}
+		batch := make([]update.Change, len(indexes))
 		for i, index := range indexes {
 			batch[i] = changes[index].Change
 		}
-		refused, err := update.Send(ctx, &view, batch, solr.Params{})
+		var refused []update.Rejection
+		if home == nil {
+			refused, err = update.Send(ctx, c.view, batch, solr.Params{})
+		} else {
+			refused, err = update.SendTo(ctx, c.view, home, batch, solr.Params{})
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,8 @@ package command
 import (
 	"errors"
 	"slices"
+
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 // MaxDepth bounds the nesting within a command.
@@ -74,15 +76,15 @@ func (c *Command) Key(name string) (value string, found bool) {
 }
 
 // Note takes the value of a field that has a role, and where it is in Text.
-func (c *Command) Note(field Field, value string, at Span) {
-	if field.isID && !c.HasID {
+func (c *Command) Note(role Role, value string, at Span) {
+	if role.isID && !c.HasID {
 		c.ID, c.HasID = value, true
 	}
-	if field.isVersion && value != "0" {
+	if role.isVersion && value != "0" {
 		c.Version = at
 	}
-	if _, found := c.Key(field.key); field.key != "" && !found {
-		c.keys = append(c.keys, key{field.key, value})
+	if _, found := c.Key(role.key); role.key != "" && !found {
+		c.keys = append(c.keys, key{role.key, value})
 	}
 }
 
@@ -139,7 +141,7 @@ func (f *Format) eachPiece(commands []*Command, write func(piece string, text []
 
 // DropRoute leaves a delete with only its id, if it names a route.
 func (f *Format) DropRoute(c *Command) {
-	if _, found := c.Key(RouteName); found && c.Kind == Delete {
+	if _, found := c.Key(solr.RouteField); found && c.Kind == Delete {
 		c.Text, c.Version, c.keys = f.BareDelete(c.ID), Span{}, nil
 	}
 }

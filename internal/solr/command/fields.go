@@ -1,25 +1,22 @@
 package command
 
-import "slices"
+import (
+	"slices"
 
-// Names that Solr gives a meaning in an update.
-const (
-	RouteName   = "_route_"
-	RootName    = "_root_"
-	VersionName = "_version_"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// Field is the role of a name. The zero Field has none, and its value is skipped.
-type Field struct {
+// Role is what a name means for routing. The value of one with the zero Role is skipped.
+type Role struct {
 	isID, isVersion bool
 	key             string
 }
 
 // The parts of a delete by id.
 var (
-	IDField      = Field{isID: true}
-	VersionField = Field{isVersion: true}
-	RouteField   = Field{key: RouteName}
+	IDRole      = Role{isID: true}
+	VersionRole = Role{isVersion: true}
+	RouteRole   = Role{key: solr.RouteField}
 )
 
 const (
@@ -40,25 +37,35 @@ type Fields struct {
 	// HasMetNew is set when such a name is first met, at any depth.
 	HasMetNew bool
 
-	roles map[string]Field
+	roles map[string]Role
 }
 
 // Role looks a name up.
-func (f *Fields) Role(name []byte) Field {
+func (f *Fields) Role(name []byte) Role {
 	if role, found := f.roles[string(name)]; found {
 		return role
 	}
 	text := string(name)
-	role := Field{isID: text == f.UniqueKey, isVersion: text == VersionName}
+	role := Role{isID: text == f.UniqueKey, isVersion: text == solr.VersionField}
 	if slices.Contains(f.Keys, text) {
 		role.key = text
 	}
 	f.HasMetNew = f.HasMetNew || f.IsNew != nil && text != "_childDocuments_" && f.IsNew(text)
 	if f.roles == nil {
-		f.roles = map[string]Field{}
+		f.roles = map[string]Role{}
 	}
 	if len(f.roles) < maxRemembered && len(text) <= MaxName {
 		f.roles[text] = role
 	}
 	return role
+}
+
+// IsAtomicOperation picks the names that make an object an atomic update, and no
+// child document.
+func IsAtomicOperation(name []byte) bool {
+	switch string(name) {
+	case "set", "add", "add-distinct", "remove", "removeregex", "inc":
+		return true
+	}
+	return false
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/command"
 )
 
@@ -139,7 +140,7 @@ func (r *updateReader) delete() error {
 	r.data, r.pos, r.err = from.items, 0, nil
 	r.begin()
 	if text := r.string(); c.Kind == command.Delete {
-		c.Note(command.IDField, string(text), command.Span{})
+		c.Note(command.IDRole, string(text), command.Span{})
 		r.deleteOptions()
 	}
 	c.Text, c.Frame, from.items = from.items[:r.pos], from.frame, from.items[r.pos:]
@@ -154,12 +155,12 @@ func (r *updateReader) deleteOptions() {
 		r.fail(errors.New("a delete's options are no map"))
 	}
 	for n := r.length(); n > 0 && r.err == nil; n-- {
-		var role command.Field
+		var role command.Role
 		switch string(r.string()) {
 		case "ver":
-			role = command.VersionField
-		case command.RouteName:
-			role = command.RouteField
+			role = command.VersionRole
+		case solr.RouteField:
+			role = command.RouteRole
 		}
 		r.value(role, 0)
 	}
@@ -198,7 +199,7 @@ func (r *updateReader) document(depth int) {
 		}
 		role := r.fields.Role(name)
 		if depth > 0 {
-			role = command.Field{}
+			role = command.Role{}
 		} else if tag := r.peek(); tag == tagMap || tag == tagMapIterator || tag&kindMask == tagObject {
 			r.current.IsAtomic = true
 		}
@@ -206,10 +207,10 @@ func (r *updateReader) document(depth int) {
 	}
 }
 
-func (r *updateReader) value(role command.Field, depth int) {
+func (r *updateReader) value(role command.Role, depth int) {
 	start, isNull := r.offset(), r.peek() == tagNull
 	r.skip(depth, r.document)
-	if role != (command.Field{}) && !isNull && r.err == nil {
+	if role != (command.Role{}) && !isNull && r.err == nil {
 		text := r.copy()
 		r.current.Note(role, keyIn(text[start:]), command.Span{Start: start, End: len(text)})
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/command"
 )
 
@@ -167,18 +168,18 @@ func (r *updateReader) delete() {
 	c := r.current
 	c.Kind, c.Frame = command.Delete, deletesFrame
 	if !r.accept('{') {
-		c.Note(command.IDField, string(r.unquoted(r.token())), command.Span{})
+		c.Note(command.IDRole, string(r.unquoted(r.token())), command.Span{})
 		return
 	}
 	for isFirst := true; r.hasItem('}', isFirst); isFirst = false {
-		var role command.Field
+		var role command.Role
 		switch string(r.name()) {
 		case "id":
-			role = command.IDField
-		case command.VersionName:
-			role = command.VersionField
-		case command.RouteName:
-			role = command.RouteField
+			role = command.IDRole
+		case solr.VersionField:
+			role = command.VersionRole
+		case solr.RouteField:
+			role = command.RouteRole
 		}
 		start := r.pos
 		value := r.unquoted(r.token())
@@ -212,7 +213,7 @@ func (r *updateReader) field(name []byte, depth int) {
 	if r.err != nil || isObject && r.isFlattened {
 		return
 	}
-	if role := r.fields.Role(name); role != (command.Field{}) {
+	if role := r.fields.Role(name); role != (command.Role{}) {
 		// A bare token ends only at the byte after it.
 		value := r.data[start:min(r.pos+1, len(r.data))]
 		r.current.Note(role, keyIn(value), command.Span{Start: start - r.start, End: r.pos - r.start})
@@ -224,10 +225,9 @@ func (r *updateReader) innerField(name []byte, depth int) {
 	if r.err != nil {
 		return // A name that was cut short must not pass for a new one.
 	}
-	switch string(name) {
-	case "set", "add", "add-distinct", "remove", "removeregex", "inc":
+	if command.IsAtomicOperation(name) {
 		r.current.IsAtomic = true
-	default:
+	} else {
 		r.fields.Role(name)
 	}
 	r.skip(depth, r.innerField)

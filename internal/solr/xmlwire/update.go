@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/command"
 )
 
@@ -130,7 +131,7 @@ func (r *updateReader) text(t tag) []byte {
 	return r.data[start:end.start]
 }
 
-func (r *updateReader) note(role command.Field, raw []byte, start int) {
+func (r *updateReader) note(role command.Role, raw []byte, start int) {
 	r.current.Note(role, string(unescaped(raw)), command.Span{Start: start - r.start, End: start - r.start + len(raw)})
 }
 
@@ -141,12 +142,12 @@ func (r *updateReader) delete(t tag) {
 		return
 	}
 	c.Kind = command.Delete
-	r.note(command.IDField, text, 0)
+	r.note(command.IDRole, text, 0)
 	if version, start := t.attribute("version"); version != nil {
-		r.note(command.VersionField, version, start)
+		r.note(command.VersionRole, version, start)
 	}
-	if route, _ := t.attribute(command.RouteName); route != nil {
-		r.note(command.RouteField, route, 0)
+	if route, _ := t.attribute(solr.RouteField); route != nil {
+		r.note(command.RouteRole, route, 0)
 	}
 }
 
@@ -198,7 +199,7 @@ func (r *updateReader) field(t tag, depth int) {
 			r.current.IsAtomic = true
 		}
 	}
-	if role != (command.Field{}) && end > start {
+	if role != (command.Role{}) && end > start {
 		r.note(role, r.data[start:end], start)
 	}
 }
