@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // NewLayout returns the shards, without replicas, that Solr gives a new
@@ -38,33 +36,4 @@ func NewLayout(shards int) *Collection {
 	}
 	slices.SortFunc(c.Shards, func(a, b *Shard) int { return strings.Compare(a.Name, b.Name) })
 	return c
-}
-
-// StableHome returns the active shard for an id that names none in an implicit
-// collection, or nil if there is none. It is a rendezvous hash of the names, so a
-// new shard takes ids from the others and moves none between them.
-//
-// Indexes depend on it: a change here would give every id a second copy.
-func (c *Collection) StableHome(id string) (home *Shard) {
-	var best uint64
-	key := xxhash.Sum64String(id)
-	for _, shard := range c.Shards {
-		weight := key ^ xxhash.Sum64String(shard.Name)
-		weight = (weight ^ weight>>30) * 0xbf58476d1ce4e5b9
-		weight = (weight ^ weight>>27) * 0x94d049bb133111eb
-		if weight ^= weight >> 31; shard.Active && (home == nil || weight > best) {
-			home, best = shard, weight
-		}
-	}
-	return home
-}
-
-// Leader returns the shard's active leader, or nil.
-func (s *Shard) Leader() *Replica {
-	for _, replica := range s.Replicas {
-		if replica.Leader && replica.Active {
-			return replica
-		}
-	}
-	return nil
 }

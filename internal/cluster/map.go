@@ -65,6 +65,16 @@ type Shard struct {
 	Replicas []*Replica
 }
 
+// Leader returns the shard's active leader, or nil.
+func (s *Shard) Leader() *Replica {
+	for _, replica := range s.Replicas {
+		if replica.Leader && replica.Active {
+			return replica
+		}
+	}
+	return nil
+}
+
 // Replica is a core that holds a shard.
 type Replica struct {
 	Shard *Shard

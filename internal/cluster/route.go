@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/murmur3"
 
 	"github.com/solrgate/solrgate/internal/solr"
@@ -193,4 +194,23 @@ func (s *Shard) UpdateRoute() (string, error) {
 		}
 	}
 	return "", fmt.Errorf("no _route_ is known to lead to shard %s", s.Name)
+}
+
+// StableHome returns the active shard for an id that names none in an implicit
+// collection, or nil if there is none. It is a rendezvous hash of the names, so a
+// new shard takes ids from the others and moves none between them.
+//
+// Indexes depend on it: a change here would give every id a second copy.
+func (c *Collection) StableHome(id string) (home *Shard) {
+	var best uint64
+	key := xxhash.Sum64String(id)
+	for _, shard := range c.Shards {
+		weight := key ^ xxhash.Sum64String(shard.Name)
+		weight = (weight ^ weight>>30) * 0xbf58476d1ce4e5b9
+		weight = (weight ^ weight>>27) * 0x94d049bb133111eb
+		if weight ^= weight >> 31; shard.Active && (home == nil || weight > best) {
+			home, best = shard, weight
+		}
+	}
+	return home
 }

@@ -12,6 +12,11 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
+const (
+	exportHandler = "/export"
+	streamHandler = "/stream"
+)
+
 // ErrStalled means that a core stopped sending without ending its reply.
 var ErrStalled = errors.New("the core has stalled")
 

@@ -166,3 +166,8 @@ func compareValues(a, b export.Member, ignoresCase bool) int {
 	}
 	return cmp.Compare(len(x), len(y))
 }
+
+// nullError has Solr's words.
+func nullError(function string) error {
+	return fmt.Errorf("Unable to check %s(...) because a null value was found", function) //nolint:staticcheck // As Solr spells it.
+}

@@ -1,8 +1,6 @@
 package stream
 
 import (
-	"fmt"
-
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/stream/expr"
 )
@@ -45,9 +43,4 @@ func (h *having) Next() (*export.Tuple, error) {
 			return t, nil
 		}
 	}
-}
-
-// nullError has Solr's words.
-func nullError(function string) error {
-	return fmt.Errorf("Unable to check %s(...) because a null value was found", function) //nolint:staticcheck // As Solr spells it.
 }

@@ -58,11 +58,3 @@ func (r *reduce) Next() (*export.Tuple, error) {
 	r.out.Add(export.Member{Name: []byte(groupField), Value: r.list})
 	return &r.out, nil
 }
-
-func addMembers(to, from *export.Tuple, isWanted func(name []byte) bool) {
-	for i := range from.Len() {
-		if m := from.At(i); isWanted == nil || isWanted(m.Name) {
-			to.Add(m)
-		}
-	}
-}

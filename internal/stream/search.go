@@ -7,12 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/solr/jsonwire"
 	"github.com/solrgate/solrgate/internal/stream/expr"
 	"github.com/solrgate/solrgate/router"
 )
@@ -144,14 +142,4 @@ func (r *run) documents(view *router.View, request search.Request) (*solr.Docume
 	}
 	r.mark(answer.Inexact...)
 	return list, nil
-}
-
-func memberOf(name string, value any) export.Member {
-	quoted := jsonwire.AppendValue(nil, name)
-	m := export.Member{Name: quoted[1 : len(quoted)-1], Value: jsonwire.AppendValue(nil, value)}
-	switch value.(type) {
-	case float32, float64, time.Time, solr.Enum, []byte:
-		m.Typed = value
-	}
-	return m
 }

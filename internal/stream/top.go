@@ -3,7 +3,6 @@ package stream
 import (
 	"bytes"
 	"container/heap"
-	"io"
 
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/stream/expr"
@@ -68,20 +67,4 @@ func (p *planner) top(call *expr.Call) (*node, error) {
 			return best.take(), err
 		}}
 	}), nil
-}
-
-// each reads a stream to its end.
-func each(input export.Tuples, take func(*export.Tuple) error) error {
-	for {
-		t, err := input.Next()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a connection that broke.
-			return nil
-		}
-		if err == nil {
-			err = take(t)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

@@ -13,9 +13,7 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
-const (
-	trackEvery = time.Minute
-)
+const trackEvery = time.Minute
 
 // region follows the two aliases in one cluster.
 type region struct {

@@ -141,9 +141,3 @@ func (b *blockReader) latest(ctx context.Context, ids []string) (map[string][]*b
 	}
 	return found, nil
 }
-
-func replacing(id string, b *block) change {
-	made := changeTo(id, b)
-	made.replaces = true
-	return made
-}

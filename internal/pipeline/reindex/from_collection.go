@@ -10,7 +10,6 @@ import (
 	"github.com/solrgate/solrgate/internal/dedup"
 	"github.com/solrgate/solrgate/internal/pipeline"
 	"github.com/solrgate/solrgate/internal/spool"
-	"github.com/solrgate/solrgate/internal/update"
 )
 
 // collectionSource copies each region's own collection, since versions and
@@ -137,13 +136,4 @@ func (c *collectionSource) copyBatch(ctx context.Context, s *site, from *blockRe
 	}
 	s.loaded += int64(len(changes))
 	return s.write(ctx, changes)
-}
-
-// changeTo returns a delete for a nil block.
-func changeTo(id string, b *block) change {
-	made := change{Change: update.Change{ID: id}, origin: fmt.Sprintf("document %q", id)}
-	if b != nil {
-		made.Document, made.shard = jsonOf(b.doc), b.shard
-	}
-	return made
 }

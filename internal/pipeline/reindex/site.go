@@ -17,9 +17,7 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-const (
-	progressProperty = "solrgate.reindex.progress"
-)
+const progressProperty = "solrgate.reindex.progress"
 
 type phase string
 

@@ -17,7 +17,7 @@ import (
 // request identifies the command, and the file that it read.
 func (r *run) request() string {
 	if r.Action == Rollback {
-		return "rollback"
+		return rollbackRequest
 	}
 	text := fmt.Sprint(r.From, r.Layout, r.File, r.NewestBy, r.DropFields)
 	if info, err := os.Stat(strings.TrimPrefix(r.From, "file:")); err == nil {
@@ -186,7 +186,7 @@ func (r *run) finishInterrupted(ctx context.Context) (isDone bool, err error) {
 		r.say("That swap is given up: %v", err)
 		return false, nil
 	}
-	return request == r.request() && r.Action != Build || r.Action == Swap && request != "rollback", err
+	return request == r.request() && r.Action != Build || r.Action == Swap && request != rollbackRequest, err
 }
 
 // swapBuilt swaps in what a run with --no-swap has left.
@@ -212,56 +212,8 @@ func (s *site) findBuilt(ctx context.Context) (err error) {
 	if s.shadow != "" {
 		s.progress, err = s.progressOf(ctx, s.shadow)
 	}
-	if err == nil && (s.progress.Phase != phaseReady || s.progress.Request == "rollback" || s.progress.Previous != s.live) {
+	if err == nil && (s.progress.Phase != phaseReady || s.progress.Request == rollbackRequest || s.progress.Previous != s.live) {
 		err = errors.New("no finished build is waiting; make one with --from and --no-swap")
 	}
 	return err
-}
-
-// findPrevious returns the collection that was live before, or "".
-func (s *site) findPrevious(ctx context.Context) (string, error) {
-	if (s.shadow == "" || s.shadow == s.live) && slices.Contains(s.collections, s.alias) && !s.hides(s.live) {
-		return s.alias, nil
-	}
-	if s.shadow == "" || s.shadow == s.live || s.live == "" {
-		return "", nil
-	}
-	p, err := s.progressOf(ctx, s.shadow)
-	if wasLive := p.Phase == "" || p.Phase == phaseDone || p.Request == "rollback"; !wasLive {
-		return "", err
-	}
-	return s.shadow, err
-}
-
-// rollback copies nothing, so that it cannot spoil the last good collection.
-func (r *run) rollback(ctx context.Context) error {
-	var sites []*site
-	id := newName(r.Alias)
-	err := r.each(ctx, func(s *site, ctx context.Context) error {
-		previous, err := s.findPrevious(ctx)
-		if previous == "" {
-			if err == nil {
-				r.tell(s, "%s%s names no collection that has been live", s.alias, pipeline.ShadowSuffix)
-			}
-			return err
-		}
-		sites, s.progress = append(sites, s), progress{Run: id, Request: r.request(), Next: previous, Previous: s.live}
-		// A shard that is down would fail searches. A replica would not.
-		_, err = s.open(ctx, previous)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if len(sites) == 0 {
-		return errors.New("there is nothing to roll back to; a build left by --no-swap is swapped in by --swap")
-	}
-	if err := saveAll(ctx, sites, phaseReady); err != nil {
-		return err
-	}
-	if err := r.swapSites(ctx, sites, recent); err != nil {
-		return err
-	}
-	r.say("Nothing was copied: what was written since the last swap is there only if it went to both aliases.")
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/pipeline"
 	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/jsonwire"
 	"github.com/solrgate/solrgate/internal/update"
 )
 
@@ -17,6 +18,8 @@ const (
 	maxBatchBytes = 8 << 20
 	sendAttempts  = 6
 )
+
+func jsonOf(object solr.Object) []byte { return jsonwire.Append(nil, object, jsonwire.Style{}) }
 
 // change is a write to the new collection.
 type change struct {
@@ -27,6 +30,21 @@ type change struct {
 	origin string
 	// replaces means that the collection may have the id already.
 	replaces bool
+}
+
+// changeTo returns a delete for a nil block.
+func changeTo(id string, b *block) change {
+	made := change{Change: update.Change{ID: id}, origin: fmt.Sprintf("document %q", id)}
+	if b != nil {
+		made.Document, made.shard = jsonOf(b.doc), b.shard
+	}
+	return made
+}
+
+func replacing(id string, b *block) change {
+	made := changeTo(id, b)
+	made.replaces = true
+	return made
 }
 
 // write applies changes to the new collection, and fails if Solr refuses any.

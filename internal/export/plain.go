@@ -9,11 +9,6 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
-const (
-	exportHandler = "/export"
-	streamHandler = "/stream"
-)
-
 // ErrNoPlainHandler means that the config leaves no way to see every document.
 var ErrNoPlainHandler = errors.New("no request handler gives an unfiltered answer: add a solr.SearchHandler without appends, invariants or custom components")
 

@@ -74,7 +74,7 @@ func (r *run) tellBuild(ctx context.Context, s *site, from source) error {
 	}
 	delete(s.aliases, s.alias+pipeline.ShadowSuffix)
 	for _, name := range s.family() {
-		if s.generated.MatchString(name) && !s.isAliased(name) && name != s.progress.Source {
+		if s.isSpare(name) {
 			r.tell(s, "would delete %s", name)
 		}
 	}
