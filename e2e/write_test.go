@@ -129,6 +129,32 @@ func TestRoutedWrites(t *testing.T) {
 		post(t, ours+"/update?commitWithin=50", jsonType, bulk("within", 30, 0)).routed().is(http.StatusOK)
 		within(t, 2500*time.Millisecond, "commitWithin shows them", func() bool { return get(t, ours+"/select?q=id:within*").numFound() == 30 })
 	})
+	t.Run("a commit in the body is soft if the URL says so", func(t *testing.T) {
+		generation := func() string {
+			return fmt.Sprint(get(t, theirs+"/replication?command=indexversion").is(http.StatusOK).at("generation"))
+		}
+		for _, test := range []struct {
+			query, contentType, body string
+			isHard                   bool
+		}{
+			{"softCommit=false", jsonType, `{"add":{"doc":{"id":"soft"}},"commit":{}}`, true},
+			{"softCommit=true", jsonType, `{"add":{"doc":{"id":"soft"}},"commit":{},"delete":{"query":"id:soft"}}`, false},
+			{"softCommit=true&commit=true", xmlType, `<update><add><doc><field name="id">soft</field></doc></add><commit/></update>`, false},
+			{"softCommit=true", jsonType, `{"add":{"doc":{"id":"soft"}},"commit":{"softCommit":false}}`, true},
+		} {
+			for _, base := range []string{theirs, gate.URL + "/solr/writes_one"} {
+				get(t, theirs+"/update?commit=true").is(http.StatusOK)
+				before := generation()
+				got := post(t, base+"/update?"+test.query, test.contentType, test.body).is(http.StatusOK)
+				if base != theirs {
+					got.routed()
+				}
+				if isHard := generation() != before; isHard != test.isHard {
+					t.Errorf("%s?%s with %s: hard is %v", base, test.query, test.body, isHard)
+				}
+			}
+		}
+	})
 	t.Run("what curl calls a form", func(t *testing.T) {
 		send(t, client, http.MethodPost, ours+"/update", strings.NewReader(` [{"id":"curl"}]`), "Content-Type", formType, "User-Agent", "curl/8.0").
 			routed().is(http.StatusOK)

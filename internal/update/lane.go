@@ -38,15 +38,23 @@ func (t *target) isConditional(it *item) bool {
 	return it.Version != (command.Span{}) || it.Kind != command.Other && t.effective.Has(solr.VersionField)
 }
 
+// takesCommitMode picks a commit in the body whose kind the parameters decide,
+// unless it says so itself.
+func (t *target) takesCommitMode(it *item) bool {
+	return it.Kind == command.Other && !it.IsQuery && slices.ContainsFunc(commitModes, t.isOn)
+}
+
+// goesAlone picks what needs a request of its own: only that tells for certain
+// whether a condition held, and a commit's mode must not commit other commands.
+func (t *target) goesAlone(it *item) bool {
+	return t.isMirrored && t.isConditional(it) || t.takesCommitMode(it)
+}
+
 func (l *lane) run(ctx context.Context) {
-	t := l.target
 	for rest := l.items; len(rest) > 0 && l.failure == nil; {
 		n := len(rest)
-		// Only a request of its own tells for certain whether a condition held.
-		if t.isMirrored {
-			if i := slices.IndexFunc(rest, t.isConditional); i >= 0 {
-				n = max(i, 1)
-			}
+		if i := slices.IndexFunc(rest, l.target.goesAlone); i >= 0 {
+			n = max(i, 1)
 		}
 		l.send(ctx, rest[:n])
 		rest = rest[n:]
@@ -92,7 +100,8 @@ func (l *lane) post(ctx context.Context, items []*item, isJudged bool) (solr.Obj
 	t := l.target
 	params := t.params()
 	for _, name := range commitParams {
-		if t.effective.Has(name) {
+		isKept := t.takesCommitMode(items[0]) && slices.Contains(commitModes, name)
+		if t.effective.Has(name) && !isKept {
 			params.Set(name, "false")
 		}
 	}

@@ -40,6 +40,8 @@ var (
 	}
 	// commitParams each make Solr commit after a body.
 	commitParams = []string{"commit", "softCommit", "optimize", "prepareCommit"}
+	// commitModes also hold for a commit within the body.
+	commitModes = []string{"softCommit", "prepareCommit"}
 	// ownParams are those that the gateway sets in what it sends.
 	ownParams = []string{"wt", "omitHeader", "versions", "failOnVersionConflicts"}
 )
