@@ -3,6 +3,9 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"math"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -10,8 +13,15 @@ import (
 	"github.com/solrgate/solrgate/internal/transport"
 )
 
-// recently is how old a reply may be and still show that its node runs.
-const recently = 20 * time.Millisecond
+const (
+	// recently is how old a reply may be and still show that its node runs.
+	recently = 20 * time.Millisecond
+	// deadAfter is how long a node may answer nothing at all before the calls that
+	// have no deadline, such as commits, give up on it. Each holds a caller's slot.
+	deadAfter = 5 * time.Minute
+)
+
+var errDead = fmt.Errorf("the node has answered nothing for %v", deadAfter)
 
 // pulse is what the gateway has heard of a node. ZooKeeper takes half a minute
 // to miss one that was killed or paused.
@@ -54,6 +64,25 @@ func (p *pulse) heardSince(when time.Time) bool {
 	return time.Duration(p.heard.Load()) > when.Sub(p.born)+1
 }
 
+// whileAlive returns a context that ends once the node has been silent for
+// deadAfter. A slow answer from a node that runs may take any time.
+func (p *pulse) whileAlive(ctx context.Context) (_ context.Context, end func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var timer *time.Timer
+	timer = time.AfterFunc(math.MaxInt64, func() {
+		if left := deadAfter - p.Silence(); left > 0 && ctx.Err() == nil {
+			timer.Reset(left)
+		} else {
+			cancel(errDead)
+		}
+	})
+	timer.Reset(deadAfter) // Only now may the function read timer.
+	return ctx, func() {
+		cancel(nil)
+		timer.Stop()
+	}
+}
+
 // listening is a client whose calls feed a pulse.
 type listening struct {
 	transport.Client
@@ -67,11 +96,27 @@ func (l listening) Query(ctx context.Context, q transport.Query) (transport.Repl
 }
 
 func (l listening) Stream(ctx context.Context, x transport.Exchange) (*http.Response, error) {
+	ctx, end := l.pulse.whileAlive(ctx)
 	response, err := l.Client.Stream(ctx, x)
 	if ctx.Err() == nil {
 		l.note(err)
 	}
-	return response, err
+	if err != nil {
+		end()
+		return nil, err
+	}
+	response.Body = endingBody{response.Body, end}
+	return response, nil
+}
+
+type endingBody struct {
+	io.ReadCloser
+	end func()
+}
+
+func (b endingBody) Close() error {
+	defer b.end()
+	return b.ReadCloser.Close()
 }
 
 func (l listening) note(err error) {
