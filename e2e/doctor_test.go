@@ -112,6 +112,27 @@ func tenantDocs() (docs []doc) {
 	return docs
 }
 
+func TestDoctorNotesOptionalPermissions(t *testing.T) {
+	settings, all := tappedCluster(t)
+	// The fixture's one replica is a warning.
+	if found := newDoctorRun(t, settings, "--json", "things_one").exits(1).findings("", "permissions"); len(found) > 0 {
+		t.Errorf("a cluster without rules refuses nothing: %+v", found)
+	}
+	all.intercept(func(call tapped) bool {
+		isRefused := call.URL.Path == "/solr/admin/authorization" || call.URL.Path == "/solr/admin/metrics"
+		if isRefused {
+			call.reply.WriteHeader(http.StatusForbidden)
+		}
+		return isRefused
+	})
+	report := newDoctorRun(t, settings, "--json", "things_one").exits(1).finds("", "permissions", doctor.Note, "lacks security-read")
+	if cloud.Major() == 9 {
+		report.finds("", "permissions", doctor.Note, "lacks metrics-read")
+	} else if found := report.findings("", "permissions"); len(found) != 1 {
+		t.Errorf("only Solr 9's metrics are of use: %+v", found)
+	}
+}
+
 func TestDoctorReport(t *testing.T) {
 	must(t, cloud.UploadConfigset(t.Context(), "doctor_report", localsolr.Additions{Config: `
 		<requestHandler name="/fenced" class="solr.SearchHandler"><lst name="invariants"><str name="fq">*:*</str></lst></requestHandler>

@@ -14,7 +14,7 @@ func (d *Doctor) Examine(ctx context.Context, names []string, dedup Dedup) (*Rep
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Cluster: d.nodeFindings()}
+	report := &Report{Cluster: append(d.nodeFindings(), d.optionalFindings(ctx)...)}
 	report.Collections = inParallel(subjects, func(s subject) Section {
 		if s.isAlias {
 			return d.examineAlias(ctx, s, dedup)
@@ -95,7 +95,7 @@ func (d *Doctor) nodeFindings() (findings []Finding) {
 		findings = append(findings, checkNodes.finding(OK, "%s, all answering.", count(answering, "live node")))
 	}
 	if slices.ContainsFunc(d.nodeErrors, solr.IsDenied) {
-		findings = append(findings, lacking("core-admin-read", "/admin/cores",
+		findings = append(findings, lacking(Warning, "core-admin-read", "/admin/cores",
 			"The gateway cannot see that a core was reloaded, so it reads configs again every 5 seconds, "+
 				"fetches statistics anew for each search, and removes duplicates only within a page."))
 	}

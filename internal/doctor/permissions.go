@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
@@ -59,13 +61,39 @@ func (d *Doctor) permissionFindings(ctx context.Context, collection *cluster.Col
 		}
 	}
 	for _, permission := range permissions {
-		findings = append(findings, lacking(permission, list(denials[permission].handlers), denials[permission].loss))
+		findings = append(findings, lacking(Warning, permission, list(denials[permission].handlers), denials[permission].loss))
 	}
 	return findings
 }
 
-func lacking(permission, paths, loss string) Finding {
-	finding := checkPermissions.finding(Warning, "The gateway's account lacks %s: Solr refuses it %s. %s", permission, paths, loss)
+// optionalFindings are about the permissions that only save requests.
+func (d *Doctor) optionalFindings(ctx context.Context) (findings []Finding) {
+	i := slices.IndexFunc(d.view.Map.Nodes, (*cluster.Node).Reachable)
+	if i < 0 {
+		return nil
+	}
+	node := d.view.Map.Nodes[i]
+	if _, err := d.read(ctx, node, "/admin/authorization", nil); solr.IsDenied(err) {
+		finding := lacking(Note, "security-read", "/admin/authorization",
+			"The gateway cannot tell who may see a cached answer, so a repeated search costs one shard request.")
+		findings = append(findings, finding.advise("It is optional, and also shows the password hashes. %s", finding.Advice))
+	}
+	if _, err := d.read(ctx, node, "/admin/metrics", solr.Params{"key": {"solr.jvm:os.name"}}); solr.IsDenied(err) && d.runsSolr9(ctx, node) {
+		findings = append(findings, lacking(Note, "metrics-read", "/admin/metrics",
+			"The gateway asks each core for its index version, where one request would do for a node."))
+	}
+	return findings
+}
+
+// runsSolr9 is false if the node will not say.
+func (d *Doctor) runsSolr9(ctx context.Context, node *cluster.Node) bool {
+	var reply struct{ Lucene map[string]any }
+	err := d.readJSON(ctx, node, "/admin/info/system", nil, &reply)
+	return err == nil && strings.HasPrefix(solr.Text(reply.Lucene["solr-spec-version"]), "9.")
+}
+
+func lacking(severity Severity, permission, paths, loss string) Finding {
+	finding := checkPermissions.finding(severity, "The gateway's account lacks %s: Solr refuses it %s. %s", permission, paths, loss)
 	finding.Permission = permission
 	return finding.advise("Grant %s to a role of that account in security.json.", permission)
 }
