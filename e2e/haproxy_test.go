@@ -56,7 +56,7 @@ func startHAProxy(t *testing.T, first, second string, retries int) string {
 
 func TestHAProxyCarriesBothProtocolsThroughADrain(t *testing.T) {
 	settings := "solr: [" + cloud.Nodes[0].URL + "]\ndrain_delay: "
-	leaving, staying := serve(t, settings+"3s"), serve(t, settings+"0s")
+	leaving, staying := serve(t, settings+"5s"), serve(t, settings+"0s")
 	front := startHAProxy(t, leaving.URL, staying.URL, 0)
 	search := func(t *testing.T, through *http.Client) {
 		send(t, through, http.MethodGet, front+"/solr/things/select?q=*:*", nil).exact()
