@@ -17,28 +17,22 @@ const (
 	reasonCollectionsDiffer search.Reason = "collections-differ"
 )
 
-type explanation struct{ cause, advice string }
-
-// explanations covers the reasons that are more than a parameter's name.
-var explanations = map[search.Reason]explanation{
-	"custom-component":  {"it has a search component that the gateway does not know", "Send searches that do not need the component to a handler without it."},
-	"invariants":        {"it pins a parameter that the gateway must set for the shards, such as rows, fl or wt", "Move that parameter to the handler's defaults."},
-	"no-unique-key":     {"the schema has no uniqueKey to merge by", "Add one, and index again."},
-	"config-unreadable": {"a config cannot be read", "See the findings of each collection."},
-	"unparsed":          {"its parameters make no sense to the gateway without more from the caller", "Look at X-Solrgate-Plan on a real search."},
-	reasonCollectionsDiffer: {
-		"the collections differ in that handler, their uniqueKey, their statsCache or a sort field", "Give them one configset, or make those parts equal.",
-	},
+// remedies covers the reasons that are more than a parameter's name.
+var remedies = map[search.Reason]string{
+	"custom-component":      "Send searches that do not need the component to a handler without it.",
+	"invariants":            "Move that parameter to the handler's defaults.",
+	"no-unique-key":         "Add one, and index again.",
+	"config-unreadable":     "See the findings of each collection.",
+	"unparsed":              "It may need more from the caller. Look at X-Solrgate-Plan on a real search.",
+	reasonCollectionsDiffer: "Give them one configset, or make those parts equal.",
 }
 
-func explain(reason search.Reason) explanation {
-	if known, found := explanations[reason]; found {
-		return known
+func explain(reason search.Reason) (cause, advice string) {
+	if advice, found := remedies[reason]; found {
+		return reason.Cause(), advice
 	}
-	return explanation{
-		fmt.Sprintf("its config sets %s to something that the gateway does not merge", string(reason)),
-		fmt.Sprintf("If only some searches need that, take %s out of the handler and let them send it.", string(reason)),
-	}
+	return fmt.Sprintf("its config sets %s to something that the gateway does not merge", string(reason)),
+		fmt.Sprintf("If only some searches need that, take %s out of the handler and let them send it.", string(reason))
 }
 
 func (d *Doctor) handlerFindings(ctx context.Context, s subject, config *cluster.Config) (findings []Finding) {
@@ -75,10 +69,10 @@ func delegated(path string, reason search.Reason) Finding {
 	if path == "/select" {
 		severity = Warning
 	}
-	why := explain(reason)
-	finding := checkHandlers.finding(severity, "%s is delegated (%s): %s. Solr's own aggregator answers it.", path, string(reason), why.cause)
+	cause, advice := explain(reason)
+	finding := checkHandlers.finding(severity, "%s is delegated (%s): %s. Solr's own aggregator answers it.", path, string(reason), cause)
 	finding.Handler, finding.Reason = path, string(reason)
-	return finding.advise("%s", why.advice)
+	return finding.advise("%s", advice)
 }
 
 func withoutDebugComponent(path string) Finding {
