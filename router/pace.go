@@ -40,11 +40,16 @@ type latencies struct {
 func (l *latencies) add(took time.Duration) {
 	l.ring[l.count%len(l.ring)] = took
 	if l.count++; l.count%(len(l.ring)/4) == 0 {
-		copied := l.ring
-		sorted := copied[:min(l.count, len(copied))]
-		slices.Sort(sorted)
-		l.median, l.high = sorted[len(sorted)/2], sorted[len(sorted)*9/10]
+		l.median, l.high = l.quantiles()
 	}
+}
+
+// quantiles needs at least one call.
+func (l *latencies) quantiles() (median, high time.Duration) {
+	copied := l.ring
+	sorted := copied[:min(l.count, len(copied))]
+	slices.Sort(sorted)
+	return sorted[len(sorted)/2], sorted[len(sorted)*9/10]
 }
 
 // usual is what a core's calls of one phase take.

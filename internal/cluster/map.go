@@ -85,6 +85,8 @@ type Replica struct {
 	// Type is NRT, TLOG or PULL.
 	Type   string
 	Leader bool
+	// State is Solr's last word on it, which a node that dies leaves as it was.
+	State string
 	// Active means that Solr has it as active on a live node.
 	Active bool
 

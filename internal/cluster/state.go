@@ -158,6 +158,7 @@ func (b *mapBuilder) addReplica(shard *Shard, from replicaState) error {
 		URL:        node.URL + "/" + from.Core,
 		Type:       cmp.Or(from.Type, "NRT"),
 		Leader:     isTrue(from.Leader),
+		State:      from.State,
 		Active:     from.State == "active" && b.live[node],
 		standalone: b.standalone,
 	})
