@@ -172,6 +172,9 @@ func TestTheDemo(t *testing.T) {
 			t.Errorf("%s finds nothing", request[1])
 		}
 	}
+	page, err := demo.Await(ctx, regexp.MustCompile(`status page.*\n +(http\S+)`))
+	must(t, err)
+	get(t, page[0]).is(http.StatusOK).says("<title>solrgate</title>")
 	hits := regexp.MustCompile(`(?m)^  (\d\.\d{4} .*?)   +(\d\.\d{4} .*?)   +(\d\.\d{4} .*)$`).FindAllStringSubmatch(demo.Output(), -1)
 	if len(hits) != 5 || slices.ContainsFunc(hits, func(row []string) bool { return row[1] == row[3] || row[2] != row[3] }) {
 		t.Errorf("the gateway should side with one index, against sharded Solr:\n%s", demo.Output())

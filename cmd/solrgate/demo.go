@@ -39,6 +39,8 @@ const filmsSchema = `
 const demoGuide = `
 The gateway is at %[1]s/solr, in front of %[2]s and %[3]s.
 
+Its status page, which draws the plan of any search:
+  http://%[4]s/
 A search that the gateway merges itself (see the X-Solrgate-Plan header):
   curl -i '%[1]s/solr/films/select?q=name:batman&fl=name,directed_by,score'
 Sorted, with what each shard gave:

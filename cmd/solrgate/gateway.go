@@ -64,11 +64,14 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners,
 	if err != nil {
 		return err
 	}
+	status := newStatus(telemetry, gateway, ports, statusOptions(settings, options))
+	go status.Run(background)
 	if reloads != nil {
 		go reloads.run(ctx, settings, func(next *config.Settings) error {
 			options, err := parts.apply(next)
 			if err == nil {
 				gateway.Configure(options)
+				status.Configure(statusOptions(next, options))
 				level.Set(next.LogLevel)
 			}
 			return err
@@ -78,7 +81,7 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners,
 		log.Warn("writes are refused until the setting writes says which regions get them")
 	}
 
-	adminServer := &http.Server{Handler: telemetry.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	adminServer := &http.Server{Handler: status.Handler(telemetry.Handler()), ReadHeaderTimeout: 10 * time.Second}
 	adminEnded := make(chan error, 1)
 	go func() { adminEnded <- adminServer.Serve(ports.admin) }()
 

@@ -1,5 +1,5 @@
-// Package admin sets up telemetry, and serves what operators read: metrics
-// and profiles.
+// Package admin sets up telemetry, and serves what operators read: the status
+// page, metrics and profiles.
 package admin
 
 import (

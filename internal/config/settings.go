@@ -20,6 +20,7 @@ type Settings struct {
 
 	Listen      string  `yaml:"listen"`
 	AdminListen string  `yaml:"admin_listen"`
+	AdminHosts  List    `yaml:"admin_hosts"`
 	TLS         KeyPair `yaml:"tls"`
 
 	BatchScheduling bool          `yaml:"batch_scheduling"`
