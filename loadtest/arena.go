@@ -75,7 +75,7 @@ func (m *match) roundsFor(turns, atLeast int) int {
 }
 
 const searchColumns = " | Clients | Solr /s | Gateway /s | Ratio (range of turns) | Median ms, Solr / gateway | p99 ms, Solr / gateway" +
-	" | CPU ms a search, Solr alone / Solr + gateway + load | Hit rates | Gateway's peak MB so far"
+	" | CPU ms a search, Solr alone / Solr + gateway + load | Requests to Solr a search | Hit rates | Gateway's peak MB so far"
 
 // measure prints a row of searchColumns for each workload.
 func (a *arena) measure(ctx context.Context, t *table, rows ...workload) {
@@ -85,16 +85,16 @@ func (a *arena) measure(ctx context.Context, t *table, rows ...workload) {
 			if w.name == headline.name {
 				rounds *= 2
 			}
-			hits, err := m.playCounting(ctx, rounds)
+			did, err := m.playCounting(ctx, rounds)
 			if err != nil {
 				return err
 			}
 			solr, gateway := m.fastest(), m.gateway
 			each := ratios(gateway, solr)
-			t.printf("%s | %d | %.0f%s | %.0f | **%.2fx** (%.2f to %.2f) | %.2f / %.2f | %.1f / %.1f | %.2f / %.3f + %.3f + %.3f | %s | %s",
+			t.printf("%s | %d | %.0f%s | %.0f | **%.2fx** (%.2f to %.2f) | %.2f / %.2f | %.1f / %.1f | %.2f / %.3f + %.3f + %.3f | %s | %s | %s",
 				m.script.w.name, len(gateway.clients), solr.perSecond(), m.unlessAggregator(solr), gateway.perSecond(),
 				gateway.perSecond()/solr.perSecond(), slices.Min(each), slices.Max(each), solr.median(), gateway.median(), solr.p99(), gateway.p99(),
-				solr.solrCost(), gateway.solrCost(), gateway.gatewayCost(), gateway.cost(gateway.loadCPU), hits, peakMegabytes(a.gateway.Pid))
+				solr.solrCost(), gateway.solrCost(), gateway.gatewayCost(), gateway.cost(gateway.loadCPU), did.callsPerSearch(), did.hitRates(), peakMegabytes(a.gateway.Pid))
 			if w.judge != nil {
 				w.judge(m)
 			}

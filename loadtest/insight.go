@@ -24,44 +24,62 @@ var (
 	profileSeconds = flag.Int("profile-seconds", 10, "length of that turn")
 )
 
-// lookups counts by cache.
-type lookups map[string]struct{ hits, all float64 }
+// activity is what gateways have done, by their own metrics.
+type activity struct {
+	// hits and lookups are by cache, and calls to Solr by phase.
+	hits, lookups, calls map[string]float64
+	searches             float64
+}
+
+func newActivity() *activity {
+	return &activity{hits: map[string]float64{}, lookups: map[string]float64{}, calls: map[string]float64{}}
+}
 
 var (
-	lookupSample = regexp.MustCompile(`(?m)^solrgate_cache_lookups_total\{(.*)\} (\S+)`)
-	cacheLabel   = regexp.MustCompile(`\bcache="([^"]*)"`)
+	metricSample = regexp.MustCompile(`(?m)^solrgate_(\w+)\{(.*)\} (\S+)`)
+	kindLabel    = regexp.MustCompile(`\b(?:cache|phase)="([^"]*)"|$`)
 )
 
 // add takes in what /metrics gave, with a sign.
-func (l lookups) add(metrics string, sign float64) {
-	for _, sample := range lookupSample.FindAllStringSubmatch(metrics, -1) {
-		cache := cacheLabel.FindStringSubmatch(sample[1])
-		count, err := strconv.ParseFloat(sample[2], 64)
-		if cache == nil || err != nil {
-			continue
+func (a *activity) add(metrics string, sign float64) {
+	for _, sample := range metricSample.FindAllStringSubmatch(metrics, -1) {
+		count, _ := strconv.ParseFloat(sample[3], 64)
+		switch kind := kindLabel.FindStringSubmatch(sample[2])[1]; sample[1] {
+		case "request_duration_seconds_count":
+			a.searches += sign * count
+		case "shard_duration_seconds_count":
+			a.calls[kind] += sign * count
+		case "cache_lookups_total":
+			if a.lookups[kind] += sign * count; strings.Contains(sample[2], `outcome="hit"`) {
+				a.hits[kind] += sign * count
+			}
 		}
-		sum := l[cache[1]]
-		sum.all += sign * count
-		if strings.Contains(sample[1], `outcome="hit"`) {
-			sum.hits += sign * count
-		}
-		l[cache[1]] = sum
 	}
 }
 
-func (l lookups) String() string {
+func (a *activity) hitRates() string {
 	var rates []string
-	for _, cache := range slices.Sorted(maps.Keys(l)) {
-		if sum := l[cache]; sum.all > 0 {
-			rates = append(rates, fmt.Sprintf("%s %.0f%%", cache, 100*sum.hits/sum.all))
+	for _, cache := range slices.Sorted(maps.Keys(a.lookups)) {
+		if all := a.lookups[cache]; all > 0 {
+			rates = append(rates, fmt.Sprintf("%s %.0f%%", cache, 100*a.hits[cache]/all))
 		}
 	}
 	return cmp.Or(strings.Join(rates, ", "), "no lookups")
 }
 
-// playCounting plays, and returns what the gateways' caches were asked meanwhile.
-func (m *match) playCounting(ctx context.Context, rounds int) (lookups, error) {
-	counted := lookups{}
+func (a *activity) callsPerSearch() string {
+	var counts []string
+	for _, phase := range slices.Sorted(maps.Keys(a.calls)) {
+		if each := a.calls[phase] / a.searches; each >= 0.05 {
+			counts = append(counts, fmt.Sprintf("%s %.1f", phase, each))
+		}
+	}
+	return cmp.Or(strings.Join(counts, ", "), "none")
+}
+
+// playCounting plays, and returns what the gateways did meanwhile.
+func (m *match) playCounting(ctx context.Context, rounds int) (*activity, error) {
+	counted := newActivity()
 	count := func(sign float64) error {
 		for _, gateway := range m.gateway.gateways {
 			metrics, err := fetch(ctx, gateway.AdminURL+"/metrics")

@@ -104,12 +104,14 @@ func TestHitRatesAreThoseOfTheRow(t *testing.T) {
 solrgate_cache_lookups_total{cache="answers",outcome="hit"} 7
 solrgate_cache_lookups_total{cache="terms",outcome="hit"} %d
 solrgate_cache_lookups_total{cache="terms",outcome="miss"} %d
+solrgate_request_duration_seconds_count{plan="two-phase"} %[2]d
+solrgate_shard_duration_seconds_count{node="a",phase="fields"} %[1]d
 `, hits, misses)
 	}
-	counted := lookups{}
+	counted := newActivity()
 	counted.add(metrics(10, 90), -1)
 	counted.add(metrics(40, 100), +1)
-	if got := counted.String(); got != "terms 75%" {
+	if got := counted.hitRates() + "; " + counted.callsPerSearch(); got != "terms 75%; fields 3.0" {
 		t.Error(got)
 	}
 }

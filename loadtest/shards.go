@@ -24,14 +24,14 @@ func runShards(ctx context.Context, b *bench) error {
 			b.cleanup(func() error { return b.drop(ctx, w.collection) })
 			a := b.arena(b.wordnet)
 			a.row(ctx, w, func(m *match) error {
-				hits, err := m.playCounting(ctx, *turns)
+				did, err := m.playCounting(ctx, *turns)
 				if err != nil {
 					return err
 				}
 				solr, gateway := m.fastest(), m.gateway
 				t.printf("%s | %.0f%s | %.0f | **%.2fx** | %.0f | **%.1f** | %.1f%% | %s | %s", w.name, solr.perSecond(), m.unlessAggregator(solr),
 					gateway.perSecond(), gateway.perSecond()/solr.perSecond(), 1000*gateway.gatewayCost(), 1000*gateway.gatewayCost()/float64(count),
-					gateway.gatewayShare(), hits, peakMegabytes(a.gateway.Pid))
+					gateway.gatewayShare(), did.hitRates(), peakMegabytes(a.gateway.Pid))
 				return m.profile(ctx)
 			})
 			return nil

@@ -43,7 +43,7 @@ func measureSidecars(ctx context.Context, b *bench, d *dataset) {
 			return err
 		}
 		m.length, m.rate, m.pauses = *thinTurn, *thinRate, true
-		hits, err := m.playCounting(ctx, *turns)
+		did, err := m.playCounting(ctx, *turns)
 		if err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func measureSidecars(ctx context.Context, b *bench, d *dataset) {
 		newTable(fmt.Sprintf("%d gateways, %.0f searches a second", sidecars, m.rate)+
 			" | Solr's CPU ms a search, alone / behind gateways | Of that, commits and idling | Gateways' CPU ms a search | Median ms, Solr / gateway | p99 ms, Solr / gateway | Hit rates").
 			printf("%s | %.2f / %.2f | %.2f | %.2f | %.2f / %.2f | %.1f / %.1f | %s", m.script.w.name, m.best(solrCost).solrCost(), m.gateway.solrCost(), commits,
-				m.gateway.gatewayCost(), m.best((*measurement).median).median(), m.gateway.median(), m.best(p99).p99(), m.gateway.p99(), hits)
+				m.gateway.gatewayCost(), m.best((*measurement).median).median(), m.gateway.median(), m.best(p99).p99(), m.gateway.p99(), did.hitRates())
 		m.judgeRatio(", Solr's CPU a search", m.gain(solrCost), 1, 1.5)
 		m.judgeRatio(", p99", m.gain(p99), 1, 1.5)
 		return m.profile(ctx)
