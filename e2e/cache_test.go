@@ -114,6 +114,9 @@ func TestCaches(t *testing.T) {
 		{"vocabularies", checkVocabularies},
 		{"documents", checkDocuments},
 		{"a tenant's filter", checkTenants},
+		{"a shard without the query's words", checkAbsentWords},
+		{"documents for several searches at once", checkConvoys},
+		{"long texts", checkLongTexts},
 		{"repeats", checkRepeats},
 		{"the same search under way", checkCollapsing},
 		{"what may change by itself", checkVolatile},
@@ -224,6 +227,78 @@ func checkTenants(l *library) {
 	l.search("df=e_txt_en&fq=n_i:[0 TO 25]&fq=tenant_s:t2&q=pearl" + ranked10).says("moved")
 }
 
+func checkAbsentWords(l *library) {
+	const query = "defType=edismax&qf=t_t k_s" + ranked10 + "&q="
+	l.add("s2", doc{"id": "rare", "t_t": "narwhal", "c_s": "c2", "n_i": 3})
+	l.search(query + "narwhal").says("rare")
+	l.search(query + "narwhal unheard")
+	l.asked("s2", tapped.isRanking)
+	l.search(query + "unheard")
+	l.asked("s1", tapped.isRanking)
+
+	l.t.Log("what matches or counts without a word")
+	for _, rest := range []string{
+		"-narwhal", "NOT narwhal", "(-narwhal) unheard", "unheard&bq=t_t:narwhal", "unheard&bf=n_i", "narwhal&bq=-t_t:unheard", "narwhal&boost=sum(1,n_i)", "&q.alt=*:*",
+		"narwhal&facet=true&facet.field=c_s&facet.range=n_i&facet.range.start=0&facet.range.end=9&facet.range.gap=3&stats=true&stats.field={!min=true count=true}n_i",
+		"narwhal&fq={!tag=t}c_s:c9&facet=true&facet.field={!ex=t}c_s", "narwhal&json.facet={c:{type:terms,field:c_s,mincount:0}}",
+	} {
+		l.search(query + rest)
+		l.search(query + rest + "&rows=9")
+	}
+	for _, q := range []string{"-narwhal", "NOT narwhal", "t_t:-narwhal k_s:unheard", "narwhal OR -unheard"} {
+		l.taps.intercept(nil)
+		params := "df=t_t" + ranked10 + "&q=" + q
+		get(l.t, l.url+params).equals(get(l.t, cloud.Nodes[0].URL+"/"+l.name+"_one/select?"+params))
+	}
+
+	l.add("s3", doc{"id": "rarer", "t_t": "narwhal"})
+	l.search(query + "narwhal").says("rarer")
+	l.search(query + "unheard narwhal")
+	l.asked("s2 s3", tapped.isRanking)
+}
+
+func checkConvoys(l *library) {
+	page := func(n int) string { return fmt.Sprintf("q=id:1-%02d&fl=id,n_i,c_s&sort=id asc&distrib.singlePass=false", n) }
+	for round, fails := range []bool{false, true} {
+		fetching := make(chan struct{}, 20)
+		l.taps.intercept(func(call tapped) bool {
+			if call.isRanking() {
+				time.Sleep(300 * time.Millisecond) // Sharing is for fetches that are quick beside this.
+			} else if call.isFieldsPhase() {
+				fetching <- struct{}{}
+				if fails && strings.Contains(call.params.Get("ids"), ",") {
+					hangUp(call)
+				}
+				time.Sleep(200 * time.Millisecond)
+			}
+			return false
+		})
+		var searches sync.WaitGroup
+		for n := 10 * round; n < 10*round+5; n++ {
+			searches.Go(func() {
+				get(l.t, l.url+page(n)).exact().equals(get(l.t, cloud.Nodes[0].URL+"/"+l.name+"_one/select?"+page(n)))
+			})
+		}
+		searches.Go(func() { get(l.t, l.url+page(10*round+5), as("somebody")...).exact() })
+		searches.Wait()
+		if !fails && len(fetching) > 5 {
+			l.t.Errorf("six searches made %d requests for documents", len(fetching))
+		}
+		if l.taps.count(func(c tapped) bool { return c.params.Get("ids") == fmt.Sprintf("1-%02d", 10*round+5) }) != 1 {
+			l.t.Error("a caller shared a request with others")
+		}
+	}
+}
+
+func checkLongTexts(l *library) {
+	const params = "q=id:long&fl=id,long_s,n_i&sort=id asc&distrib.singlePass=false&wt="
+	l.add("s1", doc{"id": "long", "n_i": 99, "long_s": strings.Repeat("a \"line\" <é>\\\n", 200)})
+	for _, step := range []struct{ format, asked string }{{"json", "s1"}, {"json", ""}, {"xml", "s1"}, {"javabin", ""}, {"json&rows=3", ""}} {
+		l.search(params + step.format)
+		l.asked(step.asked, tapped.isFieldsPhase)
+	}
+}
+
 func checkRepeats(l *library) {
 	const scored, sorted = "q=t_t:reef&facet=true&facet.field=c_s" + ranked10, "q=t_t:tide&facet=true&facet.field=c_s&sort=id desc&fl=id,c_s"
 	for _, params := range []string{scored, sorted} {
@@ -273,12 +348,12 @@ func checkCollapsing(l *library) {
 		_, _ = call.reply.Write(reply.Body.Bytes())
 		return true
 	})
-	searches.Go(func() { get(l.t, l.url+"q=id:late").exact() })
+	searches.Go(func() { get(l.t, l.url+"q=id:late*").exact() })
 	for range 3 {
 		<-answered
 	}
 	l.add("s1", doc{"id": "late"})
-	searches.Go(func() { get(l.t, l.url+"q=id:late").exact().lists("late") })
+	searches.Go(func() { get(l.t, l.url+"q=id:late*").exact().lists("late") })
 	time.Sleep(100 * time.Millisecond)
 	close(release)
 	searches.Wait()

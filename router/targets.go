@@ -87,6 +87,7 @@ func (v *View) routedTargets(params solr.Params) ([]Target, error) {
 				return nil, err
 			}
 		}
+		targets = slices.Grow(targets, len(shards))
 		for _, shard := range shards {
 			targets = append(targets, shardTarget(shard))
 		}

@@ -117,7 +117,9 @@ type Shard struct {
 	// Postings is how often its documents hold the query's terms, which is a guess at
 	// its share of the hits.
 	Postings int64
-	Err      error
+	// HasNoHits means that it holds none of the terms, and that every hit must have one.
+	HasNoHits bool
+	Err       error
 }
 
 // Own is what a shard is sent when it is to score by its own statistics. It may

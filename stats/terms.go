@@ -2,6 +2,7 @@ package stats
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ func (p printed) Bytes() int { return len(p) }
 type Guess struct {
 	g     *gathering
 	terms []term
+	// hasRuledOut means that a shard was said to have no hits.
+	hasRuledOut bool
 }
 
 // Confirm takes the query as a shard printed it for debug=query, or "" if none did,
@@ -30,7 +33,7 @@ func (guess *Guess) Confirm(parsed string) bool {
 		return !found
 	}
 	if parsed != "" && !needsShape && !slices.ContainsFunc(terms, isMissed) {
-		return true
+		return !guess.hasRuledOut || !termless.MatchString(parsed)
 	}
 	if parsed != "" {
 		g.learn(terms, needsShape)
@@ -63,7 +66,7 @@ func (g *gathering) byTerms(ctx context.Context) (result Result, isDone bool) {
 				return g.withoutStatistics(), true
 			}
 			result = g.result(g.plainSums)
-			result.Guess = &Guess{g, terms}
+			result.Guess = &Guess{g: g, terms: terms, hasRuledOut: g.ruleOut(&result, "")}
 			return result, true
 		}
 	}
@@ -86,7 +89,26 @@ func (g *gathering) byTerms(ctx context.Context) (result Result, isDone bool) {
 	for i := range g.shards {
 		g.shards[i].parsed = string(parsed) + " "
 	}
-	return g.result(g.blend), true
+	result = g.result(g.blend)
+	g.ruleOut(&result, string(parsed))
+	return result, true
+}
+
+// termless finds, in a plain query as it is written or printed, what may let it match a
+// document that has none of its terms: Solr takes a lone negation to mean all the rest.
+var termless = regexp.MustCompile(`(?:^|[^\pL\pN])-|\bNOT\b|FunctionQuery\(`)
+
+// ruleOut marks the shards that can have no hits, and reports whether there are any.
+func (g *gathering) ruleOut(result *Result, parsed string) bool {
+	lacksAll := func(s shardState) bool { return s.err == nil && len(s.counts.terms) == 0 && len(s.counts.fields) > 0 }
+	if !slices.ContainsFunc(g.shards, lacksAll) || g.Params.Has("bf") ||
+		slices.ContainsFunc(slices.Concat(g.Params["q"], g.Params["bq"], g.Params["boost"], []string{parsed}), termless.MatchString) {
+		return false
+	}
+	for i, shard := range g.shards {
+		result.Shards[i].HasNoHits = lacksAll(shard)
+	}
+	return true
 }
 
 // askOneParsed has one shard print the query. It gives "" if that fails in any way.

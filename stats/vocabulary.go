@@ -3,10 +3,10 @@ package stats
 import (
 	"context"
 	"encoding/binary"
+	"hash/maphash"
+	"iter"
 	"math"
-	"sort"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -27,40 +27,48 @@ const (
 	// maxListing bounds the reply, which takes some 200 bytes a term while it is read.
 	maxListing = 1 << 17
 	// bytesPerTerm is about what a term takes once it is packed.
-	bytesPerTerm   = 15
+	bytesPerTerm   = 17
 	listingTimeout = 30 * time.Second
 )
 
 // vocabulary is what is known of all the terms of one field on one replica.
 type vocabulary struct {
-	// packed has, for each term in order, its length, text and counts. starts is nil
-	// until they have been listed.
+	// packed has, for each term, its length, text and counts. slots is a hash table of
+	// where each starts, which is never at 0. It is nil until they have been listed.
 	packed string
-	starts []uint32
+	slots  []uint32
+	terms  int
 	// exceeds is a number of terms that the field is known to have more than.
 	exceeds int
 	// misses counts the requests by name, and is negative once a listing has begun.
 	misses atomic.Int64
 }
 
-func (v *vocabulary) Bytes() int { return 64 + len(v.packed) + 4*cap(v.starts) }
+func (v *vocabulary) Bytes() int { return 64 + len(v.packed) + 4*cap(v.slots) }
 
-func (v *vocabulary) isListed() bool { return v != nil && v.starts != nil }
+func (v *vocabulary) isListed() bool { return v != nil && v.slots != nil }
 
-func (v *vocabulary) at(i int) (text, rest string) {
-	length, rest := uvarint(v.packed[v.starts[i]:])
-	return rest[:length], rest[length:]
+// slotsFor goes through the places where a term may be. Some slots are always empty.
+func (v *vocabulary) slotsFor(text string) iter.Seq[*uint32] {
+	return func(yield func(*uint32) bool) {
+		for i := maphash.String(slotSeed, text); yield(&v.slots[i%uint64(len(v.slots))]); {
+			i++
+		}
+	}
 }
 
+var slotSeed = maphash.MakeSeed()
+
 func (v *vocabulary) countsOf(wanted string) (c termCounts) {
-	i, found := sort.Find(len(v.starts), func(i int) int {
-		text, _ := v.at(i)
-		return strings.Compare(wanted, text)
-	})
-	if found {
-		_, rest := v.at(i)
-		c.docs, rest = uvarint(rest)
-		c.total, _ = uvarint(rest)
+	for start := range v.slotsFor(wanted) {
+		if *start == 0 {
+			break
+		}
+		if length, rest := uvarint(v.packed[*start:]); rest[:length] == wanted {
+			c.docs, rest = uvarint(rest[length:])
+			c.total, _ = uvarint(rest)
+			break
+		}
 	}
 	return c
 }
@@ -73,16 +81,22 @@ func uvarint(packed string) (n int64, rest string) {
 // pack returns nil unless the terms add up to the field's own sums. That proves the list
 // whole, whatever the handler's parameters or a commit have done to it.
 func pack(listed solr.Object, field fieldCounts) *vocabulary {
-	var packed []byte
+	packed := []byte{0}
 	var sum termCounts
-	v := &vocabulary{starts: make([]uint32, len(listed))}
+	v := &vocabulary{slots: make([]uint32, len(listed)*3/2+1), terms: len(listed)}
 	for i, entry := range listed {
 		docs, _ := solr.Entries(entry.Value).Get("df").(int64)
 		total, _ := solr.Entries(entry.Value).Get("ttf").(int64)
 		if docs < 1 || total < 1 || i > 0 && entry.Name <= listed[i-1].Name {
 			return nil
 		}
-		v.starts[i], sum = uint32(len(packed)), termCounts{sum.docs + docs, sum.total + total}
+		for start := range v.slotsFor(entry.Name) {
+			if *start == 0 {
+				*start = uint32(len(packed))
+				break
+			}
+		}
+		sum = termCounts{sum.docs + docs, sum.total + total}
 		packed = append(binary.AppendUvarint(packed, uint64(len(entry.Name))), entry.Name...)
 		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(docs)), uint64(total))
 	}
@@ -110,7 +124,7 @@ func (s *Source) missed(entry *cache.Entry[*vocabulary], l listing) {
 	if !found {
 		known = &vocabulary{}
 		if last := entry.Last(l.mark); last != nil {
-			known.exceeds = max(last.exceeds, len(last.starts)/4)
+			known.exceeds = max(last.exceeds, last.terms/4)
 		}
 		entry.Fill(l.mark, known)
 	}

@@ -8,10 +8,21 @@ import (
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/javabin"
+	"github.com/solrgate/solrgate/internal/solr/jsonwire"
 )
 
 // A document's plain fields are remembered by core, start time, id and _version_.
 // The first phase gives the version, so they need no probe.
+
+// keptDocument is encoded: small, and with nothing for the collector to follow.
+type keptDocument struct {
+	javabin string
+	// quoted has a bit for each field whose text is already in JSON, and so of no use to
+	// another format. Quoting long texts would be most of the work of a reply.
+	quoted uint64
+}
+
+const minQuotedBytes = 1000
 
 // remembersDocuments is false without SolrCloud, where nothing makes _version_ change.
 func (p *plan) remembersDocuments() bool {
@@ -20,40 +31,74 @@ func (p *plan) remembersDocuments() bool {
 		!slices.ContainsFunc(p.configs, func(c *cluster.Config) bool { return !cache.IsRepeatable(fl, c) })
 }
 
+// documentsKey is what the keys of a search's documents start with.
+func (p *plan) documentsKey(buffer []byte) cache.Key {
+	return p.keyIn(buffer).Text("document").Texts(p.params["fl"]).Text(p.view.Region)
+}
+
 // documentKey is nil for a document that cannot be remembered. started is when the
 // replica was loaded, as known before it was asked.
-func (p *plan) documentKey(replica *cluster.Replica, started string, h *hit) cache.Key {
+func (p *plan) documentKey(buffer []byte, replica *cluster.Replica, started string, h *hit) cache.Key {
 	if started == "" || h.version == 0 {
 		return nil
 	}
-	return p.key().Text("document").Texts(p.params["fl"]).Text(p.view.Region).Text(replica.URL).Text(started).Number(uint64(h.version)).Text(h.id)
+	return p.documentsKey(buffer).Text(replica.URL).Text(started).Number(uint64(h.version)).Text(h.id)
 }
 
 // recallDocuments gives the page's hits those of their documents that are remembered.
-func (p *plan) recallDocuments(ctx context.Context, page []*hit, keys keyFields) {
-	hits, lookups := 0, 0
-	for _, h := range page {
+func (p *plan) recallDocuments(ctx context.Context, page []*hit) {
+	given, wanted := p.giveKept(page, p.fetchedKeys(), func(key []byte) (keptDocument, bool) {
+		kept, found := p.recall.shelf.Get(key)
+		return kept.document, found
+	})
+	p.recall.documentLookups.Count(ctx, given, wanted)
+}
+
+// giveKept gives the hits that lack their documents those that find has.
+func (p *plan) giveKept(hits []*hit, keys keyFields, find func(key []byte) (keptDocument, bool)) (given, wanted int) {
+	for _, h := range hits {
 		if h.doc != nil {
 			continue
 		}
-		lookups++
-		key := p.documentKey(h.shard.replica, h.shard.replica.Started(), h)
+		wanted++
+		key := p.documentKey(p.recall.buffer, h.shard.replica, h.shard.replica.Started(), h)
 		if key == nil {
 			continue
 		}
-		if kept, found := p.recall.shelf.Get(key); found {
-			decoded, _ := javabin.Decode(kept.document) // The gateway wrote it.
-			p.give(h, &solr.Document{Fields: solr.Entries(decoded)}, keys)
-			hits++
+		if kept, found := find(key); found && (kept.quoted == 0 || p.repliesInJSON()) {
+			p.give(h, kept.decode(), keys)
+			given++
 		}
 	}
-	p.recall.documentLookups.Count(ctx, hits, lookups)
+	return given, wanted
 }
 
-// rememberDocument keeps it encoded: small, and with nothing for the collector to follow.
-func (p *plan) rememberDocument(replica *cluster.Replica, started string, h *hit, doc *solr.Document) {
-	if key := p.documentKey(replica, started, h); key != nil && doc.Children == nil {
-		wire := string(javabin.Append(make([]byte, 0, 512), doc.Fields))
-		p.recall.shelf.Put(key, shelved{document: wire}, len(wire))
+func (p *plan) repliesInJSON() bool { return p.format.Name == "json" }
+
+func (k keptDocument) decode() *solr.Document {
+	decoded, _ := javabin.Decode(k.javabin) // The gateway wrote it.
+	doc, _ := decoded.(*solr.Document)
+	for i := range doc.Fields {
+		if k.quoted&(1<<i) != 0 {
+			doc.Fields[i].Value = asRaw(doc.Fields[i].Value)
+		}
 	}
+	return doc
+}
+
+// rememberDocument takes one without children.
+func (p *plan) rememberDocument(key cache.Key, doc *solr.Document) (kept keptDocument) {
+	buffer := borrowBuffer()
+	defer buffer.release()
+	fields := slices.Clone(doc.Fields)
+	for i, field := range fields[:min(len(fields), 64)] {
+		if text, _ := field.Value.(string); len(text) >= minQuotedBytes && p.repliesInJSON() {
+			buffer.bytes = jsonwire.AppendValue(buffer.bytes[:0], text)
+			fields[i].Value, kept.quoted = string(buffer.bytes), kept.quoted|1<<i
+		}
+	}
+	buffer.bytes = javabin.Append(buffer.bytes[:0], &solr.Document{Fields: fields})
+	kept.javabin = string(buffer.bytes)
+	p.recall.shelf.Put(key, shelved{document: kept}, len(kept.javabin))
+	return kept
 }

@@ -14,7 +14,11 @@ import (
 )
 
 // A filter such as a tenant's matches nothing on most shards. Once that is known of a
-// shard, it is not asked the query until its index changes.
+// shard, it is not asked the query until its index changes. Nor is a shard whose
+// statistics show that it holds none of the query's terms.
+
+// nothing is the filter that stands for such a query.
+const nothing = "-*:*"
 
 // verdict is what is known of one filter on one replica.
 type verdict int8
@@ -58,7 +62,7 @@ func (p *plan) maySkipShards() bool {
 		return slices.Contains(tallying, used.name) || used.name == "hl" || used.name == cursorParam
 	}
 	leavesDomain := p.jsonFacets != nil && strings.Contains(facet.JSONText(p.jsonFacets), "domain")
-	return p.recall.config != 0 && p.merges() && p.forwarded.Has("fq") && !p.shardsInfo && p.nearest == nil && !p.pagesLocally &&
+	return p.recall.config != 0 && p.merges() && !p.shardsInfo && p.nearest == nil && !p.pagesLocally &&
 		!p.shardsExpand && !p.needs.Filters && !leavesDomain &&
 		!slices.ContainsFunc(p.parts, func(used part) bool { return !isSkippable(used) }) &&
 		!slices.ContainsFunc([]string{"q", "fq", "defType", "enableElevation"}, p.handler.Invariants.Has) &&
@@ -72,7 +76,7 @@ func (p *plan) mayBeExcluded(filter string) bool {
 }
 
 func (p *plan) watchFilters() (watched []watchedFilter) {
-	if !p.maySkipShards() {
+	if !p.forwarded.Has("fq") || !p.maySkipShards() {
 		return nil
 	}
 	for _, filter := range p.forwarded["fq"] {
@@ -88,41 +92,58 @@ func (p *plan) watchFilters() (watched []watchedFilter) {
 	return watched
 }
 
-// findEmpty sets emptiedBy for the shards on which a filter is known to match nothing.
+// findEmpty sets emptiedBy for the shards on which the query or a filter is known to match nothing.
 // One shard of each collection runs the query regardless, since it may be in error.
 func (p *plan) findEmpty(ctx context.Context, shards []*shardResult, watched []watchedFilter) {
-	if watched == nil {
+	// Statistics that may be staler than answers prove nothing of these.
+	trustsTerms := slices.ContainsFunc(shards, lacksEveryTerm) && p.recall.maxStaleness == p.recall.staleness && !p.mayElevate && p.maySkipShards()
+	if watched == nil && !trustsTerms {
 		return
 	}
 	hits := 0
-	for i, shard := range slices.Backward(shards) {
+	for _, shard := range slices.Backward(shards) {
 		runsElsewhere := slices.ContainsFunc(shards, func(other *shardResult) bool {
 			return other != shard && other.emptiedBy == "" && other.target.Collection == shard.target.Collection
 		})
-		for f := 0; f < len(watched) && runsElsewhere && shard.emptiedBy == ""; f++ {
-			if known, _ := watched[f].verdicts.Peek(p.markOf(ctx, shard)); known != matchesNothing {
-				continue
-			}
-			if known, _ := watched[f].verdicts.Take(ctx, p.recall.proof, shard.position); known == matchesNothing {
-				shards[i].emptiedBy = watched[f].text
-				hits++
-			}
+		if !runsElsewhere {
+			continue
+		}
+		if shard.emptiedBy = p.emptyingFilter(ctx, shard, watched); shard.emptiedBy != "" {
+			hits++
+		} else if trustsTerms && lacksEveryTerm(shard) {
+			shard.emptiedBy = nothing
 		}
 	}
-	p.recall.filterLookups.Count(ctx, hits, len(shards))
+	if watched != nil {
+		p.recall.filterLookups.Count(ctx, hits, len(shards))
+	}
+}
+
+// lacksEveryTerm is false on the word of a replica that only stands in, and may lag.
+func lacksEveryTerm(shard *shardResult) bool {
+	return shard.statistics.HasNoHits && shard.replica == shard.target.Replicas[0]
+}
+
+func (p *plan) emptyingFilter(ctx context.Context, shard *shardResult, watched []watchedFilter) string {
+	for f := range watched {
+		if known, _ := watched[f].verdicts.Peek(p.markOf(ctx, shard)); known != matchesNothing {
+			continue
+		}
+		if known, _ := watched[f].verdicts.Take(ctx, p.recall.proof, shard.position); known == matchesNothing {
+			return watched[f].text
+		}
+	}
+	return ""
 }
 
 // filterAlone asks for no more than a filter's count and, if wanted, the facets. A shard
 // on which it matches nothing lists the same values at zero whatever the query, so that
 // reply serves every query.
 func (p *plan) filterAlone(filter string, withTallies bool) string {
-	params := p.forwarded.Clone()
+	params := p.countingParams()
 	params.Set("q", "*:*")
 	params.Set("fq", filter)
-	params.Set("rows", "0")
-	params.Set("fl", p.config.Schema.UniqueKey)
 	p.reset(params, "defType", "lucene")
-	p.reset(params, "start", "0")
 	p.reset(params, "sort", "")
 	if p.mayElevate {
 		params.Set("enableElevation", "false") // It can hide documents.

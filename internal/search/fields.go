@@ -1,7 +1,6 @@
 package search
 
 import (
-	"context"
 	"net/url"
 	"strings"
 
@@ -13,15 +12,12 @@ const fieldsPhase = "fields"
 
 // askFields asks for the caller's fields of those hits of the page that lack them.
 // A shard on which one has changed or gone is added to changed.
-func (p *plan) askFields(ctx context.Context, next *followUp, page []*hit, shards []*shardResult, changed *[]*shardResult) {
-	keys, remembers := p.fetchedKeys(), p.remembersDocuments()
-	if remembers {
-		p.recallDocuments(ctx, page, keys)
-	}
+func (p *plan) askFields(next *followUp, page []*hit, shards []*shardResult, changed *[]*shardResult) {
 	asked, wanted := p.missingFields(page, shards)
 	if len(asked) == 0 {
 		return
 	}
+	keys, remembers := p.fetchedKeys(), p.remembersDocuments()
 	params := p.fieldsParams(keys).Encode()
 	for _, shard := range asked {
 		hits := wanted[shard.position]
@@ -29,7 +25,7 @@ func (p *plan) askFields(ctx context.Context, next *followUp, page []*hit, shard
 		for i, h := range hits {
 			ids[i] = h.id
 		}
-		q := &question{shard: shard, phase: fieldsPhase, isPassing: remembers, params: params + "&ids=" + url.QueryEscape(solr.JoinList(ids))}
+		q := &question{shard: shard, phase: fieldsPhase, isPassing: remembers, params: withIDs(params, ids)}
 		if p.fieldsNeedStatistics() {
 			q.params += shard.statistics.Params
 		}
@@ -48,8 +44,8 @@ func (p *plan) askFields(ctx context.Context, next *followUp, page []*hit, shard
 					*changed = append(*changed, shard)
 					break
 				}
-				if remembers && q.answeredBy == replica {
-					p.rememberDocument(replica, started, h, now.doc)
+				if key := p.documentKey(p.recall.buffer, replica, started, h); key != nil && remembers && q.answeredBy == replica && now.doc.Children == nil {
+					p.rememberDocument(key, now.doc)
 				}
 				h.reply = reply
 				p.give(h, now.doc, keys)
@@ -58,6 +54,10 @@ func (p *plan) askFields(ctx context.Context, next *followUp, page []*hit, shard
 		}}
 		next.questions = append(next.questions, q)
 	}
+}
+
+func withIDs(params string, ids []string) string {
+	return params + "&ids=" + url.QueryEscape(solr.JoinList(ids))
 }
 
 func (p *plan) fetchedKeys() keyFields {

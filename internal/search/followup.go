@@ -79,19 +79,29 @@ func (p *plan) completePage(ctx context.Context, merged *page, shards []*shardRe
 	if err := p.mergeSections(merged, shards); err != nil {
 		return nil, false, err
 	}
-	next := &followUp{plan: p}
-	p.askFields(ctx, next, merged.hits, shards, &changed)
-	for isFirst := true; ; isFirst, next = false, (&followUp{plan: p}) {
+	for isFirst := true; ; isFirst = false {
+		next := &followUp{plan: p}
 		for _, s := range merged.sections {
 			if err := s.refine(next); err != nil {
 				return nil, false, err
 			}
 		}
+		done := func() {}
+		if isFirst {
+			if p.remembersDocuments() {
+				// A convoy before the other questions would make two rounds of one.
+				if p.recallDocuments(ctx, merged.hits); len(next.questions) == 0 {
+					done = p.shareFields(ctx, merged.hits)
+				}
+			}
+			p.askFields(next, merged.hits, shards, &changed)
+		}
+		answered := next.run(ctx)
+		if done(); !answered || changed != nil {
+			return slices.DeleteFunc(changed, hasFailed), false, nil
+		}
 		if len(next.questions) == 0 && (!isFirst || len(merged.sections) == 0) {
 			return nil, true, nil
-		}
-		if !next.run(ctx) || changed != nil {
-			return slices.DeleteFunc(changed, hasFailed), false, nil
 		}
 	}
 }

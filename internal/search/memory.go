@@ -28,13 +28,14 @@ type Memory struct {
 	staleness, maxStaleness time.Duration
 	// flights has a *flight for each search under way whose answer others could share.
 	flights sync.Map
+	lanes   lanes
 
 	documentLookups, replyLookups, answerLookups, filterLookups cache.Lookups
 }
 
 // shelved is one or the other.
 type shelved struct {
-	document string
+	document keptDocument
 	answer   *keptAnswer
 }
 
@@ -59,6 +60,7 @@ func NewMemory(options MemoryOptions) *Memory {
 		replies:      cache.NewRecent[wireReply](9 * part),
 		filters:      cache.NewStore[verdict](part, options.MaxStaleness),
 		queries:      cache.NewSightings(),
+		lanes:        lanes{byName: map[string]*lane{}},
 		maxReply:     9 * part / 16,
 		staleness:    options.MaxStaleness,
 		maxStaleness: max(options.MaxStaleness, options.MaxStatisticsStaleness),
@@ -142,6 +144,8 @@ func (p *plan) probePatience() time.Duration {
 }
 
 // key starts the key of an entry. It is valid until the next is made.
-func (p *plan) key() cache.Key {
-	return cache.NewKey(p.recall.buffer, p.view).Number(p.recall.config).Text(p.request.Handler)
+func (p *plan) key() cache.Key { return p.keyIn(p.recall.buffer) }
+
+func (p *plan) keyIn(buffer []byte) cache.Key {
+	return cache.NewKey(buffer, p.view).Number(p.recall.config).Text(p.request.Handler)
 }

@@ -70,17 +70,13 @@ func (a *Answer) Encoded() []byte {
 	return encode(a.Format, a.Body)
 }
 
-var scratch = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-// encode allocates only the bytes that it returns, for all but long replies.
 func encode(format wire.Format, body solr.Object) []byte {
-	buffer, _ := scratch.Get().(*[64 << 10]byte)
-	defer scratch.Put(buffer)
-	encoded := format.Append(buffer[:0], body)
-	if len(encoded) <= len(buffer) {
-		return slices.Clone(encoded)
+	buffer := borrowBuffer()
+	defer buffer.release()
+	if buffer.bytes = format.Append(buffer.bytes[:0], body); cap(buffer.bytes) > maxPooledBytes {
+		return buffer.bytes
 	}
-	return encoded
+	return slices.Clone(buffer.bytes)
 }
 
 // Compressed returns what compress makes of the encoded body, calling it only once.
