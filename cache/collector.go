@@ -15,7 +15,7 @@ const minHeadroom = 32 << 20
 // ctx ends. Go lets a heap double between collections, which for full caches would be
 // twice their budget, and for empty ones a collection every few searches. It leaves an
 // operator's GOGC alone.
-func PaceCollector(ctx context.Context, cached func() int) {
+func PaceCollector(ctx context.Context, cached func() (held, budget int)) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -25,9 +25,10 @@ func PaceCollector(ctx context.Context, cached func() int) {
 	for last := 0; ; {
 		metrics.Read(sample)
 		live := max(int(sample[0].Value.Uint64()), minHeadroom/4)
-		// Marking larger caches takes longer, and so must be rarer.
-		held := min(cached(), live)
-		if percent := 100 * max(live-held, minHeadroom, held/8) / live; percent != last {
+		// Marking larger caches takes longer, and so must be rarer. What they leave of their budget serves for that.
+		held, budget := cached()
+		held = min(held, live)
+		if percent := 100 * max(live-held, minHeadroom, held/8, min(2*held, budget-held)) / live; percent != last {
 			last = percent
 			debug.SetGCPercent(percent)
 		}

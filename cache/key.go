@@ -48,8 +48,9 @@ func (k Key) Texts(texts []string) Key {
 }
 
 // Params adds a part.
-func (k Key) Params(params solr.Params) Key {
+func (k Key) Params(params solr.Params, except ...string) Key {
 	names := slices.AppendSeq(make([]string, 0, 32), maps.Keys(params))
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(except, name) })
 	slices.Sort(names)
 	k = k.Number(uint64(len(names)))
 	for _, name := range names {

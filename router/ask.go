@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"go.opentelemetry.io/otel/propagation"
-
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/javabin"
@@ -53,8 +51,8 @@ func (v *View) client(node *cluster.Node) transport.Client {
 }
 
 func (v *View) ask(ctx context.Context, node *cluster.Node, path, params string) (decoded, error) {
-	header := propagation.MapCarrier{}
-	v.introduce(ctx, header)
+	var header fieldCarrier
+	v.introduce(ctx, &header)
 	reply, err := v.client(node).Query(ctx, transport.Query{Path: path, Params: params, Header: header})
 	switch {
 	case errors.Is(err, transport.ErrTooLarge):
@@ -74,6 +72,15 @@ func (v *View) ask(ctx context.Context, node *cluster.Node, path, params string)
 	}
 	return decoded{}, errorIn(reply.Status, body)
 }
+
+// fieldCarrier is a propagation.TextMapCarrier that is only written.
+type fieldCarrier []transport.Field
+
+func (c *fieldCarrier) Set(name, value string) {
+	*c = append(*c, transport.Field{Name: name, Value: value})
+}
+func (*fieldCarrier) Get(string) string { return "" }
+func (*fieldCarrier) Keys() []string    { return nil }
 
 // noAnswer is the failure of a call to which no whole HTTP reply came.
 type noAnswer struct{ error }

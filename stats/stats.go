@@ -144,7 +144,7 @@ func (s *Source) Gather(ctx context.Context, view *router.View, request Request)
 }
 
 func (g *gathering) byQuery(ctx context.Context) Result {
-	entry, hits := g.source.queries.Look(g.key(g.Params)), 0
+	entry, hits := g.source.queries.Look(g.key("")), 0
 	for place := range g.shards {
 		if g.isForgetful || g.shards[place].err != nil {
 			continue
@@ -180,13 +180,10 @@ func (g *gathering) marks(ctx context.Context) []cache.Mark {
 	return marks
 }
 
-// key is all that a parsed query depends on, beside its replica's index and config.
-func (g *gathering) key(params solr.Params) cache.Key {
-	if params.Has("NOW") {
-		params = params.Clone()
-		delete(params, "NOW")
-	}
-	return cache.NewKey(make([]byte, 0, 512), g.view).Number(g.Config).Text(g.Handler).Params(params).Texts(g.Needs.functions)
+// key is all that a parsed query depends on, beside its replica's index and config,
+// and except for one parameter.
+func (g *gathering) key(except string) cache.Key {
+	return cache.NewKey(make([]byte, 0, 256), g.view).Number(g.Config).Text(g.Handler).Params(g.Params, "NOW", except).Texts(g.Needs.functions)
 }
 
 // schema is for a search of one collection.

@@ -55,7 +55,7 @@ func needsBlend(parsed string) bool {
 // byTerms gathers a plain query's statistics term by term, so that they serve every
 // query that has those terms. It reports false for a query that needs more.
 func (g *gathering) byTerms(ctx context.Context) (result Result, isDone bool) {
-	memo := g.source.prints.Look(g.key(g.Params))
+	memo := g.source.prints.Look(g.key(""))
 	var parsed printed
 	for place := 0; place < len(g.shards) && parsed == ""; place++ {
 		parsed, _ = memo.Take(ctx, g.Proof, place)

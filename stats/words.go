@@ -40,9 +40,7 @@ func (g *gathering) words() []string { return append(strings.Fields(g.Params.Get
 
 func (g *gathering) wordKey(word string) cache.Key {
 	if g.template == nil {
-		params := g.Params.Clone()
-		delete(params, "q")
-		g.template = g.key(params)
+		g.template = g.key("q")
 	}
 	return g.template.Text(word)
 }

@@ -59,7 +59,10 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners,
 	if err != nil {
 		return err
 	}
-	go cache.PaceCollector(background, func() int { return parts.memory.Load().Bytes() })
+	go cache.PaceCollector(background, func() (held, budget int) {
+		memory := parts.memory.Load()
+		return memory.Bytes(), memory.Budget()
+	})
 	gateway, err := proxy.New(options, log)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ type Node struct {
 	ForCallers, ForGateway transport.Client
 
 	reachedAt string
-	account   map[string]string
+	account   []transport.Field
 
 	pulse
 	probing  atomic.Bool
@@ -69,7 +69,7 @@ func newNode(advertised string, options *Options) (*Node, error) {
 	node.ForCallers = listening{connect(base, options.ForCallers), &node.pulse}
 	node.ForGateway = listening{connect(base, options.ForGateway), &node.pulse}
 	if options.Authorization != "" {
-		node.account = map[string]string{"Authorization": options.Authorization}
+		node.account = []transport.Field{{Name: "Authorization", Value: options.Authorization}}
 	}
 	return node, nil
 }

@@ -16,7 +16,7 @@ import (
 // shortcut: whatever it does not bring, each search asks for by itself.
 
 const (
-	maxRiders = 4
+	maxRiders = 8
 	// maxRiderDocuments is where a search's own requests are full enough.
 	maxRiderDocuments = 50
 )
@@ -52,7 +52,7 @@ type load struct {
 }
 
 // join returns the convoy to wait for, or nil if the search is to fetch for itself. Sharing
-// pays only where fetches are quick, which they are not if they take longer than ranking did.
+// pays only where fetches are quick, which they are not if they take twice as long as ranking did.
 func (all *lanes) join(name string, hits []*hit, ranking time.Duration) (l *lane, c *convoy, isDriver bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -60,7 +60,7 @@ func (all *lanes) join(name string, hits []*hit, ranking time.Duration) (l *lane
 		l = &lane{name: name}
 		all.byName[name] = l
 	}
-	if l.underWay == 0 || l.took > ranking {
+	if l.underWay == 0 || l.took > 2*ranking {
 		l.underWay++
 		return l, nil, false
 	}

@@ -19,10 +19,10 @@ type Memory struct {
 	shelf *cache.Shelf[shelved]
 	// replies are shards'. Most are wanted again soon or never,
 	// and a shelf would refuse them for those that a commit has spoilt.
-	replies  *cache.Recent[wireReply]
-	filters  *cache.Store[verdict]
-	queries  *cache.Sightings
-	maxReply int
+	replies          *cache.Recent[wireReply]
+	filters          *cache.Store[verdict]
+	queries          *cache.Sightings
+	budget, maxReply int
 
 	// staleness is for all but statistics, and maxStaleness the most for anything.
 	staleness, maxStaleness time.Duration
@@ -61,6 +61,7 @@ func NewMemory(options MemoryOptions) *Memory {
 		filters:      cache.NewStore[verdict](part, options.MaxStaleness),
 		queries:      cache.NewSightings(),
 		lanes:        lanes{byName: map[string]*lane{}},
+		budget:       options.Bytes,
 		maxReply:     9 * part / 16,
 		staleness:    options.MaxStaleness,
 		maxStaleness: max(options.MaxStaleness, options.MaxStatisticsStaleness),
@@ -69,6 +70,9 @@ func NewMemory(options MemoryOptions) *Memory {
 		answerLookups: cache.NewLookups("answers"), filterLookups: cache.NewLookups("empty"),
 	}
 }
+
+// Budget is the Bytes that it may reach.
+func (m *Memory) Budget() int { return m.budget }
 
 // Bytes is about how much it holds.
 func (m *Memory) Bytes() int {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
 const (
@@ -115,9 +117,11 @@ type Query struct {
 	Path string
 	// Params are URL-encoded. They travel in the body when they are long.
 	Params string
-	// Header holds single values, such as Authorization.
-	Header map[string]string
+	Header []Field
 }
+
+// Field is one line of a header, such as Authorization.
+type Field struct{ Name, Value string }
 
 // Reply is a whole reply, owned by the caller.
 type Reply struct {
@@ -140,15 +144,15 @@ func (c *httpClient) Query(ctx context.Context, q Query) (Reply, error) {
 	uri.SetPath(c.base.Path + q.Path)
 	uri.DisablePathNormalizing = true
 	length := len(q.Params)
-	for name, value := range q.Header {
-		request.Header.Set(name, value)
-		length += len(value)
+	for _, field := range q.Header {
+		request.Header.Set(field.Name, field.Value)
+		length += len(field.Value)
 	}
 	if length <= maxGetLength {
 		uri.SetQueryString(q.Params)
 	} else {
 		request.Header.SetMethod(http.MethodPost)
-		request.Header.SetContentType("application/x-www-form-urlencoded; charset=UTF-8")
+		request.Header.SetContentType(solr.FormType)
 	}
 	send := func() error {
 		if request.Header.IsPost() {
