@@ -28,7 +28,7 @@ func PaceCollector(ctx context.Context, cached func() (held, budget int)) {
 		// Marking larger caches takes longer, and so must be rarer. What they leave of their budget serves for that.
 		held, budget := cached()
 		held = min(held, live)
-		if percent := 100 * max(live-held, minHeadroom, held/8, min(2*held, budget-held)) / live; percent != last {
+		if percent := 100 * max((live-held)/2, minHeadroom, held/8, min(2*held, budget-held)) / live; percent != last {
 			last = percent
 			debug.SetGCPercent(percent)
 		}

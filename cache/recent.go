@@ -69,11 +69,13 @@ func (r *Recent[T]) update(key digest, change func(T) T) {
 	value = change(value)
 	r.entries.Remove(key)
 	size := entryBytes + value.Bytes()
-	if size > r.budget/2 {
-		return // One huge value must not push out the rest.
+	if size > r.maxEntry() {
+		return // One huge value must not push out all the rest.
 	}
 	r.entries.Add(key, value)
 	for r.bytes += size; r.bytes > r.budget; {
 		r.entries.RemoveOldest()
 	}
 }
+
+func (r *Recent[T]) maxEntry() int { return r.budget - r.budget/8 }

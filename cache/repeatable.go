@@ -12,8 +12,6 @@ import (
 
 // These depend on nothing but the request and the index of the core that runs them.
 var (
-	steadyParsers = setOf(`bbox bool boost child collapse complexphrase dismax edismax field filters frange func fuzzy geofilt graph hash_range
-		join knn lucene maxscore parent prefix query rank raw simple surround switch term terms vectorSimilarity`)
 	// steadyCalls has the functions, the aggregations and the operators that a "(" may follow.
 	steadyCalls = setOf(`AND OR NOT filter abs acos add and asin atan atan2 avg cbrt ceil childfield concat cos cosh count countvals def deg dist div
 		docfreq e eq exists exp field floor geodist geohash ghhsin gt gte hsin hypot idf if isnan joindf linear literal ln log lt lte map max maxdoc min
@@ -31,14 +29,16 @@ func setOf(names string) map[string]bool {
 	return set
 }
 
-// maxLocalParams bounds the work on a request made of little else.
-const maxLocalParams = 2000
+// isSteadyParser adds two that read the index as they parse, but only their own core's.
+func isSteadyParser(name string) bool {
+	return solr.ParsesWithoutIndex(name) || name == "complexphrase" || name == "surround"
+}
 
 // IsRepeatable reports whether a core answers the effective parameters alike for as
 // long as its stamp stays. It does not parse, so a user's words may make it say no.
 func IsRepeatable(params solr.Params, config *cluster.Config) bool {
 	parser := cmp.Or(params.Get("defType"), "lucene")
-	if !steadyParsers[parser] || slices.Contains(config.Plugins, parser) {
+	if !isSteadyParser(parser) || slices.Contains(config.Plugins, parser) {
 		return false
 	}
 	s := screening{params: params, config: config, hasClock: params.Has("NOW")}
@@ -70,7 +70,7 @@ func (s *screening) passes(text string) bool {
 	}
 	for local := range solr.NestedLocalParams(text, s.params) {
 		s.localParams++
-		if s.localParams > maxLocalParams || slices.ContainsFunc(slices.Concat(local["type"], local["defType"]), func(name string) bool { return !steadyParsers[name] }) {
+		if s.localParams > solr.MaxLocalParams || slices.ContainsFunc(slices.Concat(local["type"], local["defType"]), func(name string) bool { return !isSteadyParser(name) }) {
 			return false
 		}
 	}

@@ -56,8 +56,10 @@ type Entry[T Value] struct {
 }
 
 // Look returns the entry under a key, which may have no shares.
-func (s *Store[T]) Look(key Key) Entry[T] {
-	e := Entry[T]{store: s, key: digestOf(key)}
+func (s *Store[T]) Look(key Key) Entry[T] { return s.look(digestOf(key)) }
+
+func (s *Store[T]) look(key digest) Entry[T] {
+	e := Entry[T]{store: s, key: key}
 	e.kept, _ = s.entries.get(e.key)
 	return e
 }
@@ -70,11 +72,20 @@ func (e *Entry[T]) Peek(mark Mark) (value T, found bool) {
 	return value, false
 }
 
-// Again returns an entry under the same key, for another goroutine to fill.
-func (e *Entry[T]) Again() Entry[T] { return Entry[T]{store: e.store, key: e.key} }
+// Again returns the entry as it is now, for another goroutine to fill.
+func (e *Entry[T]) Again() Entry[T] { return e.store.look(e.key) }
 
 // Last returns the share of a mark's replica, however old, or the zero value.
 func (e *Entry[T]) Last(mark Mark) T { return e.kept.of(mark).value }
+
+// Room is how many bytes the share of a mark's replica may have, if the entry is to be kept.
+func (e *Entry[T]) Room(mark Mark) int {
+	room := e.store.entries.maxEntry() - entryBytes - e.kept.Bytes()
+	if own := e.kept.of(mark); own.mark.Known() {
+		room += own.value.Bytes()
+	}
+	return room
+}
 
 // Take returns the share of the replica at that place, and makes it a part of the proof.
 func (e *Entry[T]) Take(ctx context.Context, proof *Proof, place int) (value T, found bool) {

@@ -17,7 +17,7 @@ func TestAStoreKeepsToItsBudget(t *testing.T) {
 	for n := range 5000 {
 		keep(n%1000, sized(n%700))
 	}
-	keep(1001, budget*2/3)
+	keep(1001, budget*9/10)
 	held := 0
 	for _, shares := range store.entries.entries.Values() {
 		held += entryBytes + shares.Bytes()

@@ -69,6 +69,20 @@ func TestRollingOutAndBackWithoutARestart(t *testing.T) {
 		}
 	})
 
+	t.Run("a share of 0 covers writes and exports", func(t *testing.T) {
+		for share, isDelegated := range map[float64]bool{0: true, 0.5: false} {
+			gateway.set(fmt.Sprintf("native_share: %v", share))
+			for _, got := range []response{
+				get(t, gateway.URL+"/solr/rolled/export?q=*:*&fl=id&sort=id asc"),
+				post(t, gateway.URL+"/solr/rolled/update", "application/json", `{"delete":{"id":"no-such-id","_route_":"s1"}}`),
+			} {
+				if got.is(http.StatusOK); isDelegated != (got.header.Get("X-Solrgate-Plan") == "delegated: rollout") {
+					t.Errorf("at a share of %v the plan is %s", share, got.header.Get("X-Solrgate-Plan"))
+				}
+			}
+		}
+	})
+
 	t.Run("each switch", func(t *testing.T) {
 		statisticsRounds := func() int {
 			get(t, search).native()

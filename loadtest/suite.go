@@ -25,6 +25,7 @@ func suites() []suite {
 		{"shapes", "other sorts, pages and formats", runShapes},
 		{"components", "facets, highlighting and the other components", runComponents},
 		{"duplicates", "what de-duplication costs", runDuplicates},
+		{"metrics", "what metrics cost", runMetrics},
 		{"streams", "/stream: merged exports, rollups and operators, and memory on millions of ids", runStreams},
 		{"audit", "solrgate audit on millions of ids", runAudit},
 		{"writes", "bulk indexing, and a long upload's memory", runWrites},

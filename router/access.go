@@ -2,7 +2,6 @@ package router
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -21,10 +20,8 @@ func (r *Router) IsLetIn(ctx context.Context) bool {
 	for _, node := range own.Map.Nodes {
 		status := func(v *View) int {
 			_, err := v.AskNode(ctx, node, "check", "/admin/cores", "action=STATUS&indexInfo=false&wt=javabin")
-			if said, isReply := errors.AsType[*solr.Error](err); isReply {
-				return said.Status
-			} else if err != nil {
-				return 0
+			if err != nil {
+				return solr.StatusOf(err)
 			}
 			return http.StatusOK
 		}

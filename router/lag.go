@@ -101,11 +101,11 @@ func (v *View) compareReplicas(ctx context.Context, shard *cluster.Shard) {
 }
 
 func (v *View) newestOn(ctx context.Context, replica *cluster.Replica, uniqueKey string) (newest newestDocument, known bool) {
-	reply, _ := v.askPlainly(ctx, replica, lagTimeout, solr.Params{"q": {"*:*"}, "sort": {"_version_ desc"}, "rows": {"1"}, "fl": {uniqueKey, "_version_"}})
+	reply, _ := v.askPlainly(ctx, replica, lagTimeout, solr.Params{"q": {"*:*"}, "sort": {solr.VersionField + " desc"}, "rows": {"1"}, "fl": {uniqueKey, solr.VersionField}})
 	list, known := reply.Get("response").(*solr.DocumentList)
 	if known && len(list.Docs) > 0 {
 		newest.id = solr.Text(list.Docs[0].Fields.Get(uniqueKey))
-		newest.version, known = list.Docs[0].Fields.Get("_version_").(int64)
+		newest.version, known = list.Docs[0].Fields.Get(solr.VersionField).(int64)
 	}
 	return newest, known
 }

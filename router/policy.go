@@ -77,3 +77,6 @@ func lot(session, purpose uint64) float64 { return float64(mix(session, purpose)
 func (v *View) IsLeftToSolr(params solr.Params) bool {
 	return v.Policy.DelegatedShare > 0 && lot(v.session(params), lotForRollout) < v.Policy.DelegatedShare
 }
+
+// IsAllLeftToSolr is for requests that belong to no session, and must all be served alike.
+func (v *View) IsAllLeftToSolr() bool { return v.Policy.DelegatedShare >= 1 }

@@ -152,8 +152,7 @@ func (c *counting) fill(s *shardState, mark cache.Mark) {
 		}
 		// Other types list their terms in another form than they index them.
 		if field, _ := c.schema().Field(f.name); f.end > f.first && (field.HasWords || field.Class == "StrField") {
-			room := c.source.vocabularyBytes / len(c.shards) / bytesPerTerm
-			c.source.missed(&f.vocabulary, listing{c.view, s.replica, mark, f.name, s.counts.fields[f.name], room})
+			c.source.missed(&f.vocabulary, listing{c.view, s.replica, mark, f.name, s.counts.fields[f.name]})
 		}
 	}
 }

@@ -290,10 +290,7 @@ func (g *gathering) readShare(reply solr.Object) (read share, err error) {
 
 func isRefusal(err error) bool { return router.IsCallersFault(err) || errors.Is(err, errUnusable) }
 
-func isServerError(err error) bool {
-	answered, _ := errors.AsType[*solr.Error](err)
-	return answered != nil && answered.Status == http.StatusInternalServerError
-}
+func isServerError(err error) bool { return solr.StatusOf(err) == http.StatusInternalServerError }
 
 func (g *gathering) sum() counts {
 	sum := newCounts()

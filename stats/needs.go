@@ -35,19 +35,12 @@ type Needs struct {
 var (
 	// scoringParams are what the query parsers build q from.
 	scoringParams = []string{"q", "q.alt", "bq", "bf", "boost"}
-	// curableParsers build queries that depend on the request and the schema
-	// alone, and that take their statistics from the searcher.
-	curableParsers = strings.Fields(`bbox bool boost child collapse dismax edismax field filters frange func fuzzy geofilt
-		graph hash_range join knn lucene maxscore parent prefix query rank raw simple switch term terms vectorSimilarity`)
 
 	reference = regexp.MustCompile(`\$([^\s,(){}'"$]+)`)
 	subquery  = regexp.MustCompile(`\bquery\s*\(|\{!`)
 	// localCall has the short names too, which a shard prints in full.
 	localCall = regexp.MustCompile(`\b(?:ttf|sttf|` + strings.Join(localFunctions, "|") + `)\s*\(`)
 )
-
-// maxLocalParams bounds the work on a query made of little else.
-const maxLocalParams = 2000
 
 // NeedsOf takes the effective parameters, the config's plugins, whether q's scores
 // show in the answer or its order, and the functions of sort and fl.
@@ -129,7 +122,7 @@ func (n *Needs) readFunction(function string, params solr.Params) {
 func (n *Needs) readLocalParams(text string, params solr.Params) {
 	count := 0
 	for local := range solr.NestedLocalParams(text, params) {
-		if count++; count > maxLocalParams {
+		if count++; count > solr.MaxLocalParams {
 			n.Incurable, n.volatile = true, true
 			return
 		}
@@ -139,7 +132,7 @@ func (n *Needs) readLocalParams(text string, params solr.Params) {
 
 func (n *Needs) readParser(local solr.Params) {
 	for _, parser := range slices.Concat(local["type"], local["defType"]) {
-		if !slices.Contains(curableParsers, parser) {
+		if !solr.ParsesWithoutIndex(parser) {
 			n.Incurable, n.volatile = true, true
 		}
 		switch parser {

@@ -42,8 +42,7 @@ type Source struct {
 	words  *cache.Recent[meaning]
 	prints *cache.Store[printed]
 
-	staleness       time.Duration
-	vocabularyBytes int
+	staleness time.Duration
 	// isListing keeps it to one vocabulary at a time.
 	isListing                 atomic.Bool
 	termLookups, queryLookups cache.Lookups
@@ -54,14 +53,14 @@ type Source struct {
 func NewSource(budget int, maxStaleness time.Duration) *Source {
 	part := budget / 32
 	return &Source{
-		terms:        cache.NewStore[termCounts](7*part, maxStaleness),
+		terms:        cache.NewStore[termCounts](6*part, maxStaleness),
 		fields:       cache.NewStore[fieldCounts](part, maxStaleness),
-		vocabularies: cache.NewStore[*vocabulary](12*part, maxStaleness),
-		queries:      cache.NewStore[share](4*part, maxStaleness),
-		words:        cache.NewRecent[meaning](7 * part),
+		vocabularies: cache.NewStore[*vocabulary](16*part, maxStaleness),
+		queries:      cache.NewStore[share](3*part, maxStaleness),
+		words:        cache.NewRecent[meaning](5 * part),
 		prints:       cache.NewStore[printed](part, maxStaleness),
 
-		staleness: maxStaleness, vocabularyBytes: 12 * part,
+		staleness:   maxStaleness,
 		termLookups: cache.NewLookups("terms"), queryLookups: cache.NewLookups("statistics"),
 	}
 }

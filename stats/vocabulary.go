@@ -27,7 +27,9 @@ const (
 	// maxListing bounds the reply, which takes some 200 bytes a term while it is read.
 	maxListing = 1 << 17
 	// bytesPerTerm is about what a term takes once it is packed.
-	bytesPerTerm   = 17
+	bytesPerTerm = 17
+	// spareBytes are left for the replicas that only count their misses.
+	spareBytes     = 64 << 10
 	listingTimeout = 30 * time.Second
 )
 
@@ -114,8 +116,6 @@ type listing struct {
 	mark    cache.Mark
 	field   string
 	counts  fieldCounts
-	// most is how many terms there is room for.
-	most int
 }
 
 // missed notes a request by name, and starts the listing if it is due.
@@ -128,7 +128,7 @@ func (s *Source) missed(entry *cache.Entry[*vocabulary], l listing) {
 		}
 		entry.Fill(l.mark, known)
 	}
-	limit := min(max(firstListing, 4*min(known.exceeds, maxListing)), l.most, maxListing)
+	limit := min(max(firstListing, 4*min(known.exceeds, maxListing)), entry.Room(l.mark)/bytesPerTerm, maxListing)
 	misses := known.misses.Add(1)
 	if known.isListed() || limit <= known.exceeds || misses*termsPerRequest < int64(limit) || !s.isListing.CompareAndSwap(false, true) {
 		return
@@ -137,7 +137,11 @@ func (s *Source) missed(entry *cache.Entry[*vocabulary], l listing) {
 	later := entry.Again()
 	go func() { // It ends within listingTimeout.
 		defer s.isListing.Store(false)
-		later.Fill(l.mark, l.fetch(limit, misses))
+		listed := l.fetch(limit, misses)
+		if listed.Bytes()+spareBytes > later.Room(l.mark) {
+			listed = &vocabulary{exceeds: maxListing} // Keeping it would lose the other replicas' too.
+		}
+		later.Fill(l.mark, listed)
 		later.Keep()
 	}()
 }

@@ -9,22 +9,17 @@ import (
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/export"
+	"github.com/solrgate/solrgate/internal/solr"
 )
 
-// rootField holds, in every document of a block, the id of the block's root.
-// It alone tells a root from a child, since anonymous children have no
-// _nest_path_. A document from before the schema had the field lacks it, and is
-// a root.
-const rootField = "_root_"
+// _root_ alone tells a root from a child, since anonymous children have no _nest_path_.
+// A document from before the schema had the field lacks it, and is a root.
 
 // pairsPerQuery keeps a query under Solr's default of 1,024 clauses.
 const pairsPerQuery = 250
 
-const (
-	allDocuments = "{!lucene}*:*"
-	// rootless walks every term of the field.
-	rootless = "(*:* -" + rootField + ":[* TO *])"
-)
+// rootless walks every term of the field.
+const rootless = "(*:* -" + solr.RootField + ":[* TO *])"
 
 // rootTest is how a schema lets roots be picked out.
 type rootTest int
@@ -41,7 +36,7 @@ const (
 
 func rootTestFor(schema *cluster.Schema) rootTest {
 	key, _ := schema.Field(schema.UniqueKey)
-	root, _ := schema.Field(rootField)
+	root, _ := schema.Field(solr.RootField)
 	switch {
 	case root.DocValues && key.DocValues && !root.MultiValued && root.Class == key.Class && key.Class != "SortableTextField":
 		return byDocValues
@@ -55,12 +50,12 @@ func rootTestFor(schema *cluster.Schema) rootTest {
 // hasRoots it selects the children too, and each row ends in its _root_: a core
 // exports that much faster than it compares it with the id.
 func (r *Reader) openScan(ctx context.Context, replicas []*cluster.Replica) (rows *export.Merged, hasRoots bool) {
-	all := export.Selection{allDocuments}
+	all := export.AllDocuments
 	switch r.roots {
 	case allAreRoots:
 		return r.source.Merge(ctx, replicas, all), false
 	case byTerms:
-		roots := fmt.Sprintf("{!lucene}({!join from=%s to=%s v='*:*'} OR %s)", rootField, r.key, rootless)
+		roots := fmt.Sprintf("{!lucene}({!join from=%s to=%s v='*:*'} OR %s)", solr.RootField, r.key, rootless)
 		return r.source.Merge(ctx, replicas, export.Selection{roots}), false
 	case byDocValues:
 	}
@@ -79,7 +74,7 @@ func (r *Reader) areChildless(ctx context.Context, replicas []*cluster.Replica) 
 	var asking sync.WaitGroup
 	isChildless := make([]bool, len(replicas))
 	for i, replica := range replicas {
-		asking.Go(func() { isChildless[i] = r.source.IsUnique(ctx, replica, rootField) })
+		asking.Go(func() { isChildless[i] = r.source.IsUnique(ctx, replica, solr.RootField) })
 	}
 	asking.Wait()
 	return !slices.Contains(isChildless, false)
@@ -96,7 +91,7 @@ func (r *Reader) narrowed(query string) export.Selection {
 	if r.roots != byDocValues {
 		return export.Selection{query}
 	}
-	return export.Selection{query, fmt.Sprintf("{!frange l=1}if(exists(%s),eq(field(%s),%[1]s),true)", rootField, quoted(r.key))}
+	return export.Selection{query, fmt.Sprintf("{!frange l=1}if(exists(%s),eq(field(%s),%[1]s),true)", solr.RootField, quoted(r.key))}
 }
 
 // withoutChildren drops the children that narrowed let through, and unless
@@ -116,7 +111,7 @@ func (r *Reader) withoutChildren(ctx context.Context, replica *cluster.Replica, 
 	for chunk := range slices.Chunk(copies, pairsPerQuery) {
 		var pairs, doubtful []string
 		for _, c := range chunk {
-			pairs = append(pairs, fmt.Sprintf("(+%s:%s +%s:%[2]s)", r.key, quoted(c.ID), rootField))
+			pairs = append(pairs, fmt.Sprintf("(+%s:%s +%s:%[2]s)", r.key, quoted(c.ID), solr.RootField))
 		}
 		if err := confirm(len(chunk), "{!lucene q.op=OR}"+strings.Join(pairs, " ")); err != nil {
 			return nil, err

@@ -7,11 +7,11 @@ import (
 
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/export"
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
 
 const (
-	versionField = "_version_"
 	idsPerLookup = 2000
 )
 
@@ -36,8 +36,8 @@ func NewReader(view *router.View, config *cluster.Config, newestBy string) (*Rea
 // NewRouteReader is NewReader for copies whose Route is read from routeField.
 func NewRouteReader(view *router.View, config *cluster.Config, newestBy, routeField string) (*Reader, error) {
 	r := &Reader{key: config.Schema.UniqueKey, roots: rootTestFor(config.Schema)}
-	fields := []string{versionField}
-	if newestBy != "" && newestBy != versionField {
+	fields := []string{solr.VersionField}
+	if newestBy != "" && newestBy != solr.VersionField {
 		fields = append(fields, newestBy)
 		r.rankAt = len(fields)
 	}
@@ -48,7 +48,7 @@ func NewRouteReader(view *router.View, config *cluster.Config, newestBy, routeFi
 	var err error
 	r.source, err = export.NewSource(view, config, fields...)
 	if err == nil && r.roots == byDocValues {
-		r.rootedSource, err = export.NewSource(view, config, append(fields, rootField)...)
+		r.rootedSource, err = export.NewSource(view, config, append(fields, solr.RootField)...)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell copies apart: %w", err)
@@ -106,7 +106,7 @@ func (r *Reader) Lookup(ctx context.Context, replica *cluster.Replica, ids []str
 // Where _root_ or the uniqueKey lacks docValues, children count towards both
 // limit and total, and documents from before the schema had _root_ are left out.
 func (r *Reader) Newest(ctx context.Context, replica *cluster.Replica, above int64, limit int) (copies []Copy, total int64, err error) {
-	order := versionField + " desc"
+	order := solr.VersionField + " desc"
 	if r.roots == byTerms && r.source.CanSortByPosition() {
 		// A root has the version of its children, and follows them in the index.
 		order += ",_docid_ desc"
@@ -121,18 +121,18 @@ func (r *Reader) Newest(ctx context.Context, replica *cluster.Replica, above int
 
 // countAbove counts the documents with a higher version, children too.
 func (r *Reader) countAbove(ctx context.Context, replica *cluster.Replica, version int64) (int64, error) {
-	_, total, err := r.top(ctx, replica, export.Selection{versionsAbove(version)}, versionField+" desc", 0)
+	_, total, err := r.top(ctx, replica, export.Selection{versionsAbove(version)}, solr.VersionField+" desc", 0)
 	return total, err
 }
 
 func versionsAbove(version int64) string {
-	return fmt.Sprintf(`{!lucene}%s:{"%d" TO *]`, versionField, version)
+	return fmt.Sprintf(`{!lucene}%s:{"%d" TO *]`, solr.VersionField, version)
 }
 
 // every returns all that is selected, in one request if that is at most expected.
 func (r *Reader) every(ctx context.Context, replica *cluster.Replica, selection export.Selection, expected int) ([]Copy, error) {
 	for {
-		copies, total, err := r.top(ctx, replica, selection, versionField+" desc", expected)
+		copies, total, err := r.top(ctx, replica, selection, solr.VersionField+" desc", expected)
 		if err != nil || total <= int64(expected) {
 			return copies, err
 		}

@@ -150,7 +150,7 @@ func filterFor(ids []string, schema *cluster.Schema) string {
 	params.Set("solrgate.stale", termsQuery(schema.UniqueKey, separator, value))
 	if rootTestFor(schema) != allAreRoots {
 		filter += " must_not=$solrgate.staleBlocks"
-		params.Set("solrgate.staleBlocks", termsQuery(rootField, separator, value))
+		params.Set("solrgate.staleBlocks", termsQuery(solr.RootField, separator, value))
 	}
 	params.Set("fq", filter+"}")
 	return "&" + params.Encode()

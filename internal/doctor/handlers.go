@@ -12,19 +12,14 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
-const (
-	reasonStatistics        search.Reason = "global-statistics"
-	reasonCollectionsDiffer search.Reason = "collections-differ"
-)
-
 // remedies covers the reasons that are more than a parameter's name.
 var remedies = map[search.Reason]string{
-	"custom-component":      "Send searches that do not need the component to a handler without it.",
-	"invariants":            "Move that parameter to the handler's defaults.",
-	"no-unique-key":         "Add one, and index again.",
-	"config-unreadable":     "See the findings of each collection.",
-	"unparsed":              "It may need more from the caller. Look at X-Solrgate-Plan on a real search.",
-	reasonCollectionsDiffer: "Give them one configset, or make those parts equal.",
+	"custom-component":             "Send searches that do not need the component to a handler without it.",
+	"invariants":                   "Move that parameter to the handler's defaults.",
+	"no-unique-key":                "Add one, and index again.",
+	"config-unreadable":            "See the findings of each collection.",
+	"unparsed":                     "It may need more from the caller. Look at X-Solrgate-Plan on a real search.",
+	search.ReasonCollectionsDiffer: "Give them one configset, or make those parts equal.",
 }
 
 func explain(reason search.Reason) (cause, advice string) {
@@ -51,7 +46,7 @@ func (d *Doctor) handlerFindings(ctx context.Context, s subject, config *cluster
 			if !s.isAlias && d.needsStatistics(s.collections[0]) && !slices.Contains(components, "DebugComponent") {
 				findings = append(findings, withoutDebugComponent(path))
 			}
-		case reason == reasonStatistics, s.isAlias && reason != reasonCollectionsDiffer:
+		case reason == search.ReasonStatistics, s.isAlias && reason != search.ReasonCollectionsDiffer:
 			// Another finding has said so.
 		default:
 			findings = append(findings, delegated(path, reason))

@@ -3,17 +3,17 @@ package search
 // causes covers the reasons, for writes and streams too, that are more than a
 // parameter's name.
 var causes = map[Reason]string{
-	reasonUnknownCollection: "the request names no collection, or one that is not in the gateway's map",
-	reasonConfigUnreadable:  "a config cannot be read",
+	ReasonUnknownCollection: "the request names no collection, or one that is not in the gateway's map",
+	ReasonConfigUnreadable:  "a config cannot be read",
 	ReasonHandler:           "the handler is not one whose work the gateway does, such as admin, schema or the version 2 API",
 	reasonCustomComponent:   "the handler has a search component that the gateway does not know",
 	reasonInvariants:        "the handler pins a parameter that the gateway must set for the shards, such as rows, fl or wt",
-	reasonCollectionsDiffer: "the collections differ in that handler, their uniqueKey, their statsCache or a sort field",
-	reasonStatistics:        "the search scores over several shards, and the config sets a statsCache other than ExactStatsCache",
+	ReasonCollectionsDiffer: "the collections differ in that handler, their uniqueKey, their statsCache or a sort field",
+	ReasonStatistics:        "the search scores over several shards, and the config sets a statsCache other than ExactStatsCache",
 	reasonNoUniqueKey:       "the schema has no uniqueKey to merge by",
-	reasonRollout:           "the session is outside native_share",
+	ReasonRollout:           "the session is outside native_share",
 	reasonElevation:         "a rule of the elevator reorders the hits",
-	reasonShardRefused:      "a core turned the request away, so Solr gives its own answer",
+	ReasonShardRefused:      "a core turned the request away, so Solr gives its own answer",
 	ReasonUnparsed:          "a parameter or the body makes no sense to the gateway",
 
 	"function": "the expression has a function that the gateway does not run, or may write",

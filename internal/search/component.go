@@ -97,7 +97,7 @@ func (p *plan) planComponents() (err error) {
 		}
 	}
 	if p.schemasDiffer {
-		return reasonCollectionsDiffer
+		return ReasonCollectionsDiffer
 	}
 	return err
 }

@@ -24,18 +24,18 @@ type Reason string
 // Besides these, the name of a parameter that the gateway does not act on is a
 // reason.
 const (
-	reasonUnknownCollection Reason = "unknown-collection"
-	reasonConfigUnreadable  Reason = "config-unreadable"
+	ReasonUnknownCollection Reason = "unknown-collection"
+	ReasonConfigUnreadable  Reason = "config-unreadable"
 	ReasonHandler           Reason = "handler"
 	reasonCustomComponent   Reason = "custom-component"
 	reasonInvariants        Reason = "invariants"
-	reasonCollectionsDiffer Reason = "collections-differ"
-	reasonStatistics        Reason = "global-statistics"
+	ReasonCollectionsDiffer Reason = "collections-differ"
+	ReasonStatistics        Reason = "global-statistics"
 	reasonNoUniqueKey       Reason = "no-unique-key"
-	reasonRollout           Reason = "rollout"
+	ReasonRollout           Reason = "rollout"
 	reasonJSONFacet         Reason = "json.facet"
 	reasonElevation         Reason = "elevation"
-	reasonShardRefused      Reason = "shard-refused"
+	ReasonShardRefused      Reason = "shard-refused"
 	// ReasonUnparsed covers every parameter that makes no sense to the gateway.
 	// Solr then says what is wrong with it in its own words.
 	ReasonUnparsed Reason = "unparsed"

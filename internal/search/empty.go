@@ -9,7 +9,6 @@ import (
 
 	"github.com/solrgate/solrgate/cache"
 	"github.com/solrgate/solrgate/internal/cluster"
-	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
@@ -61,9 +60,8 @@ func (p *plan) maySkipShards() bool {
 	isSkippable := func(used part) bool {
 		return slices.Contains(tallying, used.name) || used.name == "hl" || used.name == cursorParam
 	}
-	leavesDomain := p.jsonFacets != nil && strings.Contains(facet.JSONText(p.jsonFacets), "domain")
 	return p.recall.config != 0 && p.merges() && !p.shardsInfo && p.nearest == nil && !p.pagesLocally &&
-		!p.shardsExpand && !p.needs.Filters && !leavesDomain &&
+		!p.shardsExpand && !p.needs.Filters && !p.mayLeaveDomain() &&
 		!slices.ContainsFunc(p.parts, func(used part) bool { return !isSkippable(used) }) &&
 		!slices.ContainsFunc([]string{"q", "fq", "defType", "enableElevation"}, p.handler.Invariants.Has) &&
 		!slices.ContainsFunc([]string{"q", "fq", "defType", "sort", "start", "rows", "fl"}, func(name string) bool { return !p.isUnreferenced(name) }) &&

@@ -26,11 +26,11 @@ func (p *plan) fatalFailure(shards []*shardResult) error {
 		case answered != nil && answered.Setting != "":
 			return answered
 		case answered != nil && p.isForSolrToSay(answered):
-			return reasonShardRefused
+			return ReasonShardRefused
 		case router.IsCallersFault(shard.err) && p.tolerant && slices.ContainsFunc(shards, hasAnswered):
 			// The collections of an alias may have different fields. Solr
 			// tolerates some such errors and not others.
-			return reasonShardRefused
+			return ReasonShardRefused
 		case router.IsCallersFault(shard.err):
 			return answered
 		case first == nil:
@@ -41,7 +41,7 @@ func (p *plan) fatalFailure(shards []*shardResult) error {
 		return nil
 	}
 	if answered, ok := errors.AsType[*solr.Error](first.err); ok && answered.Section == nil && answered.Status == http.StatusInternalServerError {
-		return reasonShardRefused // It failed while writing, and said why in HTML.
+		return ReasonShardRefused // It failed while writing, and said why in HTML.
 	}
 	return first.failure()
 }

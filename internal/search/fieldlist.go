@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	scoreField   = "score"
-	versionField = "_version_"
+	scoreField = "score"
 )
 
 // fieldList is what the gateway needs to know of fl. The shards do the rest.
@@ -88,7 +87,7 @@ func (f *fieldList) readItem(s *solr.Scanner, params solr.Params, format string)
 	if !isPlain {
 		f.plain, f.functions = false, append(f.functions, item)
 	}
-	f.onlyKeys = f.onlyKeys && (item == f.schema.UniqueKey || item == scoreField || item == versionField)
+	f.onlyKeys = f.onlyKeys && (item == f.schema.UniqueKey || item == scoreField || item == solr.VersionField)
 	switch {
 	case strings.Contains(strings.ToLower(item), "score("):
 		return Reason("fl") // Only the first phase could evaluate it.
@@ -180,7 +179,7 @@ func (p *plan) keys(withFields bool) (keys keyFields) {
 	if withFields && p.singlePass && !p.merges() {
 		return keys
 	}
-	keys.id, keys.version = key(p.config.Schema.UniqueKey), key(versionField)
+	keys.id, keys.version = key(p.config.Schema.UniqueKey), key(solr.VersionField)
 	if len(p.fields.scoreNames) > 0 || p.merges() && p.usesScores() {
 		keys.score = key(scoreField)
 	}

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -124,7 +123,7 @@ func (f *followUp) run(ctx context.Context) (answered bool) {
 	for i, result := range scatter(ctx, p, calls, checkReply) {
 		q, reply, err := f.questions[i], result.Value, result.Err
 		q.answeredBy, q.shard.isOvertaken = result.Replica, q.shard.isOvertaken || result.Replica != q.shard.replica
-		if refusal, is := errors.AsType[*solr.Error](err); is && refusal.Status == http.StatusBadRequest && q.refused != nil {
+		if solr.StatusOf(err) == http.StatusBadRequest && q.refused != nil {
 			q.refused()
 			continue
 		}

@@ -62,7 +62,7 @@ const fewHits = 4000
 // fitJSONFacets plans them anew once the statistics bound the hits.
 func (p *plan) fitJSONFacets(mostHits int64) {
 	i := slices.IndexFunc(p.parts, func(used part) bool { return used.name == facet.JSONParam })
-	if i < 0 || mostHits < 0 || mostHits > fewHits || strings.Contains(facet.JSONText(p.jsonFacets), "domain") {
+	if i < 0 || mostHits < 0 || mostHits > fewHits || p.mayLeaveDomain() {
 		return
 	}
 	p.hasFewHits = true
@@ -146,4 +146,9 @@ func (s *jsonFacetCounts) write(body *solr.Object, found *inexact) {
 	section, proved := s.counts.Result()
 	body.Set(facet.JSONSection, section)
 	found.facets = found.facets || !proved || s.isLocal
+}
+
+// mayLeaveDomain is true if a JSON facet could count other documents than the hits.
+func (p *plan) mayLeaveDomain() bool {
+	return p.jsonFacets != nil && strings.Contains(facet.JSONText(p.jsonFacets), "domain")
 }

@@ -111,7 +111,7 @@ func (p *plan) make(ctx context.Context) error {
 		return err
 	}
 	if p.view.IsLeftToSolr(p.params) {
-		return reasonRollout
+		return ReasonRollout
 	}
 	agree := func() error { return p.checkConfigsAgree(ctx) }
 	steps := []func() error{
@@ -132,10 +132,10 @@ func (p *plan) make(ctx context.Context) error {
 
 func (p *plan) readParams(ctx context.Context) (err error) {
 	if len(p.view.Collections) == 0 {
-		return reasonUnknownCollection
+		return ReasonUnknownCollection
 	}
 	if p.config, err = p.view.Config(ctx, p.view.Collections[0]); err != nil {
-		return reasonConfigUnreadable
+		return ReasonConfigUnreadable
 	}
 	if p.handler = p.config.Handlers[p.request.Handler]; p.handler == nil {
 		return ReasonHandler
@@ -199,7 +199,7 @@ func (p *plan) readShardOptions() error {
 	case p.request.Handler == "/select" && strings.HasPrefix(qt, "/") && qt != "/select":
 		return Reason("qt") // Solr's aggregator sends its shard requests there.
 	case errors.Is(targetsErr, router.ErrUnknownCollection):
-		return reasonUnknownCollection
+		return ReasonUnknownCollection
 	case targetsErr != nil:
 		return Reason("shards")
 	case needsZooKeeper && !p.view.Map.Connected:
@@ -287,7 +287,7 @@ func (p *plan) checkConfigsAgree(ctx context.Context) error {
 		}
 		other, err := p.view.Config(ctx, target.Collection)
 		if err != nil {
-			return reasonConfigUnreadable
+			return ReasonConfigUnreadable
 		}
 		p.configs = append(p.configs, other)
 		if p.schemas[target.Collection] = other.Schema; other == p.config {
@@ -296,7 +296,7 @@ func (p *plan) checkConfigsAgree(ctx context.Context) error {
 		if other.Schema.UniqueKey != p.config.Schema.UniqueKey || other.StatsCache != p.config.StatsCache ||
 			!p.order.holdsFor(other.Schema) || !reflect.DeepEqual(other.Handlers[p.request.Handler], p.handler) ||
 			p.request.Params.Has("useParams") && !reflect.DeepEqual(other.ParamSets, p.config.ParamSets) {
-			return reasonCollectionsDiffer
+			return ReasonCollectionsDiffer
 		}
 	}
 	return nil

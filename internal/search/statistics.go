@@ -55,7 +55,7 @@ func (p *plan) readScoring() error {
 	if p.needs.Scores && p.merges() && wanted && p.scoring == asConfigured {
 		p.adviseExactStats()
 		if p.config.StatsCache != "" {
-			return reasonStatistics
+			return ReasonStatistics
 		}
 	}
 	if p.scoring != asConfigured && p.handler.Invariants.Has(stats.SaltParam) {

@@ -54,7 +54,7 @@ func (p *plan) splitsGroups(targets []router.Target) bool {
 
 // isBlockKey picks the fields whose values each belong to one block.
 func (p *plan) isBlockKey(field string) bool {
-	return field == "_root_" || field != "" && p.config != nil && field == p.config.Schema.UniqueKey
+	return field == solr.RootField || field != "" && p.config != nil && field == p.config.Schema.UniqueKey
 }
 
 func isRoutedBy(targets []router.Target, field string) bool {

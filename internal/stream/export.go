@@ -25,7 +25,10 @@ func IsForOneCore(view *router.View, params solr.Params) bool {
 func Export(ctx context.Context, request Request) (*Answer, *Delegation) {
 	view := request.View.With(ctx, request.Params)
 	if len(view.Collections) == 0 {
-		return nil, &Delegation{Reason: reasonUnknownCollection}
+		return nil, &Delegation{Reason: search.ReasonUnknownCollection}
+	}
+	if view.IsAllLeftToSolr() {
+		return nil, &Delegation{Reason: search.ReasonRollout}
 	}
 	r := newRun(ctx, request)
 	r.View = view
@@ -46,7 +49,7 @@ func Export(ctx context.Context, request Request) (*Answer, *Delegation) {
 	switch {
 	case said != nil && said.Status == http.StatusUnauthorized && isDeniedAll(ctx, view):
 		r.close()
-		return nil, &Delegation{Reason: reasonShardRefused} // Only Solr knows its challenge.
+		return nil, &Delegation{Reason: search.ReasonShardRefused} // Only Solr knows its challenge.
 	case isBeyondUs:
 		// Solr would pass one shard off as the collection.
 		said = solr.Errorf(http.StatusBadRequest, "the shards' exports cannot be merged (%s): address a core, or add distrib=false for one core's share", string(reason))

@@ -49,7 +49,7 @@ func (p *planner) parallel(call *expr.Call) (*node, error) {
 	view := p.View.Of(p.ctx, names)
 	targets, err := view.Targets(p.replicaChoice(nil))
 	if err != nil {
-		return nil, reasonUnknownCollection
+		return nil, search.ReasonUnknownCollection
 	}
 	return &node{sort: sort, open: func() (export.Tuples, error) {
 		params, err := p.workerParams(inner)

@@ -36,10 +36,10 @@ func (p *planner) search(call *expr.Call) (*node, error) {
 	}
 	view := p.View.Of(p.ctx, call.Collections())
 	if len(view.Collections) == 0 {
-		return nil, reasonUnknownCollection
+		return nil, search.ReasonUnknownCollection
 	}
 	if view.IsLeftToSolr(p.Params) {
-		return nil, reasonRollout
+		return nil, search.ReasonRollout
 	}
 	if isExport(call) {
 		return p.searchByExport(view, params)

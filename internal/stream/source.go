@@ -47,7 +47,7 @@ func (r *run) newSource(view *router.View, params, routing solr.Params) (s *sour
 		config, err := view.Config(r.ctx, collection)
 		switch {
 		case err != nil:
-			return nil, reasonConfigUnreadable
+			return nil, search.ReasonConfigUnreadable
 		case config.Export == nil:
 			return nil, search.ReasonHandler
 		}
@@ -58,7 +58,7 @@ func (r *run) newSource(view *router.View, params, routing solr.Params) (s *sour
 		}
 		for _, name := range []string{"sort", "fl", "fq"} {
 			if !slices.Equal(effective[name], s.effective[name]) {
-				return nil, reasonCollectionsDiffer
+				return nil, search.ReasonCollectionsDiffer
 			}
 		}
 		if layers.Invariants.Has("sort") || layers.Invariants.Has("fl") || layers.Invariants.Has("expr") {
@@ -88,7 +88,7 @@ func (s *source) sortBy(sort []export.Clause) error {
 	}
 	for _, clause := range sort {
 		if _, agree := s.field(clause.Field); !agree {
-			return reasonCollectionsDiffer
+			return search.ReasonCollectionsDiffer
 		}
 	}
 	return nil

@@ -26,15 +26,10 @@ const Plan = "stream"
 
 // These, and the names of parameters, say why a request is delegated.
 const (
-	reasonFunction          search.Reason = "function"
-	reasonOperands          search.Reason = "operands"
-	reasonSize              search.Reason = "size"
-	reasonSort              search.Reason = "sort"
-	reasonUnknownCollection search.Reason = "unknown-collection"
-	reasonConfigUnreadable  search.Reason = "config-unreadable"
-	reasonCollectionsDiffer search.Reason = "collections-differ"
-	reasonRollout           search.Reason = "rollout"
-	reasonShardRefused      search.Reason = "shard-refused"
+	reasonFunction search.Reason = "function"
+	reasonOperands search.Reason = "operands"
+	reasonSize     search.Reason = "size"
+	reasonSort     search.Reason = "sort"
 )
 
 // Request is a request to /stream or /export.
@@ -147,7 +142,7 @@ func Stream(ctx context.Context, request Request) (*Answer, *Delegation) {
 	}
 	if isShutOut() {
 		r.close()
-		return nil, &Delegation{Reason: reasonShardRefused}
+		return nil, &Delegation{Reason: search.ReasonShardRefused}
 	}
 	var f format = streamFormat{received: r.Received}
 	if !isJSON(params) {
@@ -177,9 +172,9 @@ func (r *run) plan(call *expr.Call) (*node, error) {
 	case !r.OnlyReads:
 		return nil, reasonFunction
 	case len(r.View.Collections) == 0:
-		return nil, reasonUnknownCollection
+		return nil, search.ReasonUnknownCollection
 	case r.View.IsLeftToSolr(r.Params):
-		return nil, reasonRollout
+		return nil, search.ReasonRollout
 	}
 	return (&planner{run: r}).stream(call)
 }

@@ -50,6 +50,9 @@ func newPlan(ctx context.Context, view *router.View, handler string, params solr
 	p := plan{effective: params}
 	p.opaque = p.readConfig(ctx, view, handler)
 	p.whole = cmp.Or(p.opaque, p.findCollection(view))
+	if view.IsAllLeftToSolr() {
+		p.whole = reasonRollout
+	}
 	return p
 }
 

@@ -92,6 +92,7 @@ const (
 	reasonNoID              Reason = "no-id"
 	reasonNewField          Reason = "new-field"
 	reasonNoDocuments       Reason = "no-documents"
+	reasonRollout           Reason = "rollout"
 	reasonSize              Reason = "size"
 	// ReasonUnparsed leaves it to Solr to say what is wrong.
 	ReasonUnparsed Reason = "unparsed"

@@ -176,6 +176,8 @@ func (r *Request) addField(s steering, o *options, schema Schema) error {
 		return err
 	} else if f.rank == nil {
 		return Unsupported(fieldParam)
+	} else if !f.isDepthGiven {
+		f.Depth = max(f.Depth, minDepth)
 	}
 	r.steer(&f.steering, o, "facet.limit", "facet.offset", "facet.mincount", "facet.sort")
 	r.fields = append(r.fields, f)

@@ -16,6 +16,9 @@ const (
 	refinementRounds = 3
 )
 
+// minDepth costs a shard far less than a second request, which a list of that length often spares.
+const minDepth = 100
+
 // CostByName is about how many values a shard lists in the time that it counts one by name.
 const CostByName = 20
 

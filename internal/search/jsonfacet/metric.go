@@ -72,7 +72,7 @@ func (p *parser) addMetric(b *body, name, key string, arguments any) error {
 		if !exists || !isListable(field) {
 			return ErrUnsupported
 		}
-		if m.field = argument; argument == p.uniqueKey || argument == "_root_" {
+		if m.field = argument; argument == p.uniqueKey || argument == solr.RootField {
 			m.field, m.merge = "", sumDistinct
 		}
 	case "min", "max":
