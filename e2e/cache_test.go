@@ -258,7 +258,9 @@ func checkAbsentWords(l *library) {
 }
 
 func checkConvoys(l *library) {
-	page := func(n int) string { return fmt.Sprintf("q=id:1-%02d&fl=id,n_i,c_s&sort=id asc&distrib.singlePass=false", n) }
+	page := func(n int) string {
+		return fmt.Sprintf("q=id:1-%02d&fl=id,n_i,c_s&sort=id asc&distrib.singlePass=false", n)
+	}
 	for round, fails := range []bool{false, true} {
 		fetching := make(chan struct{}, 20)
 		l.taps.intercept(func(call tapped) bool {

@@ -41,6 +41,21 @@ func (g changeable) set(settings string) {
 	g.after(accepted, func() { write(g.t, g.file, g.base+settings) })
 }
 
+func checkWholeRollback(t *testing.T, gateway changeable) {
+	t.Helper()
+	for share, isDelegated := range map[float64]bool{0: true, 0.5: false} {
+		gateway.set(fmt.Sprintf("native_share: %v", share))
+		for _, got := range []response{
+			get(t, gateway.URL+"/solr/rolled/export?q=*:*&fl=id&sort=id asc"),
+			post(t, gateway.URL+"/solr/rolled/update", "application/json", `{"delete":{"id":"no-such-id","_route_":"s1"}}`),
+		} {
+			if got.is(http.StatusOK); isDelegated != (got.header.Get("X-Solrgate-Plan") == "delegated: rollout") {
+				t.Errorf("at a share of %v the plan is %s", share, got.header.Get("X-Solrgate-Plan"))
+			}
+		}
+	}
+}
+
 func TestRollingOutAndBackWithoutARestart(t *testing.T) {
 	createWith(t, "rolled", "exact", "router.name=implicit&shards=s1,s2&replicationFactor=2")
 	indexOn(t, "rolled", "s1", sharks("a", 1))
@@ -69,19 +84,7 @@ func TestRollingOutAndBackWithoutARestart(t *testing.T) {
 		}
 	})
 
-	t.Run("a share of 0 covers writes and exports", func(t *testing.T) {
-		for share, isDelegated := range map[float64]bool{0: true, 0.5: false} {
-			gateway.set(fmt.Sprintf("native_share: %v", share))
-			for _, got := range []response{
-				get(t, gateway.URL+"/solr/rolled/export?q=*:*&fl=id&sort=id asc"),
-				post(t, gateway.URL+"/solr/rolled/update", "application/json", `{"delete":{"id":"no-such-id","_route_":"s1"}}`),
-			} {
-				if got.is(http.StatusOK); isDelegated != (got.header.Get("X-Solrgate-Plan") == "delegated: rollout") {
-					t.Errorf("at a share of %v the plan is %s", share, got.header.Get("X-Solrgate-Plan"))
-				}
-			}
-		}
-	})
+	t.Run("a share of 0 covers writes and exports", func(t *testing.T) { checkWholeRollback(t, gateway) })
 
 	t.Run("each switch", func(t *testing.T) {
 		statisticsRounds := func() int {
