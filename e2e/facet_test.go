@@ -81,7 +81,7 @@ func TestGeneratedFacetsEqualOneCore(t *testing.T) {
 }
 
 func TestFacetsThatSolrsAggregatorGetsWrong(t *testing.T) {
-	const first = "/solr/facets/select?q=*:*&sort=id asc&fl=id,c_s&facet=true&facet.mincount=1"
+	const first = "/solr/facets/select?q=*:*&sort=id asc&fl=id,c_s&facet=true&facet.mincount=1&facet.overrequest.count=10"
 	createWith(t, "facets", "things", "router.name=implicit&shards=s1,s2,empty")
 	gateway, taps := tappedGateway(t, uncached)
 	path := gateway.URL + first
@@ -175,7 +175,7 @@ func TestFacetsWhenShardsFail(t *testing.T) {
 	// The count of x on s2 takes a second request.
 	createI2(t, "faulty", valued("a", 9, "x"), append(valued("b", 1, "x"), valued("c", 2, series("y", 20)...)...))
 	gateway, taps := tappedGateway(t, uncached)
-	path := gateway.URL + "/solr/faulty/select?q=*:*&sort=id desc&rows=1&distrib.singlePass=false&facet=true&facet.field=c_s&facet.limit=1&facet.query=*:*"
+	path := gateway.URL + "/solr/faulty/select?q=*:*&sort=id desc&rows=1&distrib.singlePass=false&facet=true&facet.field=c_s&facet.limit=1&facet.overrequest.count=10&facet.query=*:*"
 	counts := func(reply response, x, all int) {
 		t.Helper()
 		reply.has("facet_counts.facet_fields.c_s", fmt.Sprintf(`["x",%d]`, x)).has("facet_counts.facet_queries", fmt.Sprintf(`{"*:*":%d}`, all))

@@ -47,12 +47,13 @@ func checkWholeRollback(t *testing.T, gateway changeable) {
 		gateway.set(fmt.Sprintf("native_share: %v", share))
 		for _, got := range []response{
 			get(t, gateway.URL+"/solr/rolled/export?q=*:*&fl=id&sort=id asc"),
-			post(t, gateway.URL+"/solr/rolled/update", "application/json", `{"delete":{"id":"no-such-id","_route_":"s1"}}`),
+			post(t, gateway.URL+"/solr/things_one/update", "application/json", `{"delete":{"id":"no-such-id"}}`),
 		} {
 			if got.is(http.StatusOK); isDelegated != (got.header.Get("X-Solrgate-Plan") == "delegated: rollout") {
 				t.Errorf("at a share of %v the plan is %s", share, got.header.Get("X-Solrgate-Plan"))
 			}
 		}
+		post(t, gateway.URL+"/solr/rolled/update", "application/json", `{"delete":{"id":"no-such-id"}}`).planned("routed")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/javabin"
@@ -157,6 +158,17 @@ func TestParallelGivesTheSerialTuples(t *testing.T) {
 		}
 	}
 	askStream(t, gate.URL+"/solr", "things", `parallel(things, X(id; id asc), workers=2, sort="id asc")`).planned("stream").endsIn("partitionKeys")
+}
+
+func TestARepeatedSearchStaysNative(t *testing.T) {
+	const repeated = `search(C, q="id:*", fl="id", sort="id desc", rows=7)`
+	want, _ := askStream(t, cloud.Nodes[0].URL, "things_one", repeated).tuples()
+	for range 6 {
+		time.Sleep(5 * time.Millisecond) // The caches take an entry a moment after it is offered.
+		if got, exception := askStream(t, gate.URL+"/solr", "things", repeated).planned("stream").tuples(); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %v %s, want %v", got, exception, want)
+		}
+	}
 }
 
 func TestAParseErrorGivesItsPosition(t *testing.T) {

@@ -22,7 +22,8 @@ func (c *call) delegate(ctx context.Context, view *router.View, why search.Deleg
 	answer := c.forward(ctx, view, why.Params)
 	if answer.status == http.StatusOK {
 		err := answer.qualify(why.Inexact(ctx))
-		if err == nil && c.isAggregated() && mayBePartial(why.Params) {
+		// Only a search handler's defaults are known.
+		if err == nil && c.isAggregated() && (c.kind != searching || mayBePartial(why.Params)) {
 			answer.isPartial, err = answer.saysPartial()
 			answer.isOutage = answer.isPartial && lacksShardsIfPartial(why.Params)
 		}

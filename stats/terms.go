@@ -96,7 +96,8 @@ func (g *gathering) byTerms(ctx context.Context) (result Result, isDone bool) {
 
 // termless finds, in a plain query as it is written or printed, what may let it match a
 // document that has none of its terms: Solr takes a lone negation to mean all the rest.
-var termless = regexp.MustCompile(`(?:^|[^\pL\pN])-|\bNOT\b|FunctionQuery\(`)
+// Beyond ASCII, some versions look a term up in the JVM's default charset, and may miss it.
+var termless = regexp.MustCompile(`\B-|\bNOT\b|FunctionQuery\(|[^[:ascii:]]`)
 
 // ruleOut marks the shards that can have no hits, and reports whether there are any.
 func (g *gathering) ruleOut(result *Result, parsed string) bool {

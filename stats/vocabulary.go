@@ -130,7 +130,7 @@ func (s *Source) missed(entry *cache.Entry[*vocabulary], l listing) {
 	}
 	limit := min(max(firstListing, 4*min(known.exceeds, maxListing)), entry.Room(l.mark)/bytesPerTerm, maxListing)
 	misses := known.misses.Add(1)
-	if known.isListed() || limit <= known.exceeds || misses*termsPerRequest < int64(limit) || !s.isListing.CompareAndSwap(false, true) {
+	if known.isListed() || limit <= known.exceeds || misses < int64(limit/termsPerRequest) || !s.isListing.CompareAndSwap(false, true) {
 		return
 	}
 	known.misses.Store(math.MinInt64)

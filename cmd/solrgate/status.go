@@ -8,10 +8,9 @@ import (
 	"github.com/solrgate/solrgate/proxy"
 )
 
-func newStatus(telemetry *admin.Telemetry, gateway *proxy.Gateway, ports listeners, options admin.StatusOptions) *admin.Status {
+func newStatus(telemetry *admin.Telemetry, gateway *proxy.Gateway, options admin.StatusOptions) *admin.Status {
 	return admin.NewStatus(telemetry, admin.Gateway{
 		Version: version(),
-		Address: ports.main.Addr().String(),
 		Explain: func(ctx context.Context, path, query, authorization string) admin.Explanation {
 			return admin.Explanation(gateway.Explain(ctx, path, query, authorization))
 		},
@@ -19,5 +18,5 @@ func newStatus(telemetry *admin.Telemetry, gateway *proxy.Gateway, ports listene
 }
 
 func statusOptions(settings *config.Settings, options proxy.Options) admin.StatusOptions {
-	return admin.StatusOptions{Regions: options.Regions, Hosts: append([]string{settings.AdminListen}, settings.AdminHosts...)}
+	return admin.StatusOptions{Regions: options.Regions, Hosts: append([]string{settings.AdminListen}, settings.AdminHosts...), SearchesFromAnywhere: settings.AdminSearch}
 }

@@ -66,9 +66,9 @@ type attemptReport struct {
 // search takes the login from the body alone. A header could be one that the
 // browser, or a proxy in front of this port, adds by itself.
 func (s *Status) search(w http.ResponseWriter, r *http.Request) {
-	// A sidecar opens this port for Prometheus, and keeps searches to its own pod.
-	if isLoopback(s.gateway.Address) && !isLoopback(r.RemoteAddr) {
-		http.Error(w, "The gateway takes searches only from its own host, and so does this box. Use a tunnel, such as kubectl port-forward.", http.StatusForbidden)
+	// Whoever may scrape the metrics is not thereby let in to Solr.
+	if !s.options.Load().SearchesFromAnywhere && !isLoopback(r.RemoteAddr) {
+		http.Error(w, "This box takes searches only from the gateway's own host. Use a tunnel, such as kubectl port-forward, or set admin_search.", http.StatusForbidden)
 		return
 	}
 	// No form can send this type, which matters to browsers too old to say where a request comes from.

@@ -24,13 +24,13 @@ type StatusOptions struct {
 	Regions router.Regions
 	// Hosts are the names that the page is served under, besides localhost and IP addresses.
 	Hosts []string
+	// SearchesFromAnywhere opens the search box to other hosts than the gateway's own.
+	SearchesFromAnywhere bool
 }
 
 // Gateway is the gateway that a status page is about.
 type Gateway struct {
 	Version string
-	// Address is where it listens for applications.
-	Address string
 	Explain func(ctx context.Context, path, query, authorization string) Explanation
 }
 

@@ -62,28 +62,29 @@ func TestHistoryIsKeptWhileNobodyLooks(t *testing.T) {
 	})
 }
 
-func TestTheBoxReachesNoFurtherThanTheMainPort(t *testing.T) {
+func TestTheBoxIsForLoopbackUnlessOpened(t *testing.T) {
 	rounds := []router.TimedRound{{Attempts: []router.TimedAttempt{{Node: "http://me:secret@solr:8983/solr"}}}}
 	for _, test := range []struct {
-		listen, from, body string
-		want               int
+		isOpen     bool
+		from, body string
+		want       int
 	}{
-		{"127.0.0.1:8980", "127.0.0.1:1", "{}", http.StatusOK},
-		{"127.0.0.1:8980", "192.0.2.1:1", "{}", http.StatusForbidden},
-		{"[::]:8980", "192.0.2.1:1", "{}", http.StatusOK},
-		{"[::]:8980", "192.0.2.1:1", `{"authorization": "a\r\nb: c"}`, http.StatusBadRequest},
-		{"[::]:8980", "192.0.2.1:1", `{"query": "` + strings.Repeat("q", maxSearch) + `"}`, http.StatusBadRequest},
+		{false, "127.0.0.1:1", "{}", http.StatusOK},
+		{false, "192.0.2.1:1", "{}", http.StatusForbidden},
+		{true, "192.0.2.1:1", "{}", http.StatusOK},
+		{true, "192.0.2.1:1", `{"authorization": "a\r\nb: c"}`, http.StatusBadRequest},
+		{true, "192.0.2.1:1", `{"query": "` + strings.Repeat("q", maxSearch) + `"}`, http.StatusBadRequest},
 	} {
-		status := NewStatus(&Telemetry{}, Gateway{Address: test.listen, Explain: func(context.Context, string, string, string) Explanation {
+		status := NewStatus(&Telemetry{}, Gateway{Explain: func(context.Context, string, string, string) Explanation {
 			return Explanation{Rounds: rounds, Body: []byte("cut \xe6")}
-		}}, StatusOptions{})
+		}}, StatusOptions{SearchesFromAnywhere: test.isOpen})
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/status/search", strings.NewReader(test.body))
 		request.Header.Set("Content-Type", "application/json")
 		request.RemoteAddr = test.from
 		reply := httptest.NewRecorder()
 		status.Handler(http.NotFoundHandler()).ServeHTTP(reply, request)
 		if body := reply.Body.String(); reply.Code != test.want || strings.Contains(body, "secret") || reply.Code == http.StatusOK && !strings.Contains(body, `"solr:8983"`) {
-			t.Errorf("listening on %s, from %s: %d %s", test.listen, test.from, reply.Code, body)
+			t.Errorf("open: %v, from %s: %d %s", test.isOpen, test.from, reply.Code, body)
 		}
 	}
 }

@@ -48,7 +48,9 @@ func Start(ctx context.Context, version string, log *slog.Logger) (*Telemetry, e
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "solrgate"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
-	if err != nil {
+	if errors.Is(err, resource.ErrPartialResource) {
+		log.Error("a part of OTEL_RESOURCE_ATTRIBUTES is ignored", "error", err)
+	} else if err != nil {
 		return nil, fmt.Errorf("telemetry: %w", err)
 	}
 	t := &Telemetry{registry: prometheus.NewRegistry(), tracers: newTracers(ctx, service, log)}

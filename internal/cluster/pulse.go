@@ -32,6 +32,8 @@ type pulse struct {
 	// has none was sent, or 0. Both count from born.
 	heard, awaited atomic.Int64
 	probeTook      atomic.Int64
+	// flowed is when a streamed reply last gave bytes, which may have lain in a buffer.
+	flowed atomic.Int64
 }
 
 func (p *pulse) now() time.Duration { return time.Since(p.born) + 1 }
@@ -70,7 +72,7 @@ func (p *pulse) whileAlive(ctx context.Context) (_ context.Context, end func()) 
 	ctx, cancel := context.WithCancelCause(ctx)
 	var timer *time.Timer
 	timer = time.AfterFunc(math.MaxInt64, func() {
-		if left := deadAfter - p.Silence(); left > 0 && ctx.Err() == nil {
+		if left := deadAfter - min(p.Silence(), p.now()-time.Duration(p.flowed.Load())); left > 0 && ctx.Err() == nil {
 			timer.Reset(left)
 		} else {
 			cancel(errDead)
@@ -105,13 +107,22 @@ func (l listening) Stream(ctx context.Context, x transport.Exchange) (*http.Resp
 		end()
 		return nil, err
 	}
-	response.Body = endingBody{response.Body, end}
+	response.Body = endingBody{response.Body, l.pulse, end}
 	return response, nil
 }
 
 type endingBody struct {
 	io.ReadCloser
-	end func()
+	pulse *pulse
+	end   func()
+}
+
+func (b endingBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if n > 0 {
+		b.pulse.flowed.Store(int64(b.pulse.now()))
+	}
+	return n, err
 }
 
 func (b endingBody) Close() error {

@@ -21,6 +21,7 @@ type Settings struct {
 	Listen      string  `yaml:"listen"`
 	AdminListen string  `yaml:"admin_listen"`
 	AdminHosts  List    `yaml:"admin_hosts"`
+	AdminSearch bool    `yaml:"admin_search"`
 	TLS         KeyPair `yaml:"tls"`
 
 	BatchScheduling bool          `yaml:"batch_scheduling"`

@@ -27,7 +27,11 @@ func (p *plan) collapseOf(filter string) solr.Params {
 
 // expansion changes how documents are fetched. Given ids, a shard would score the
 // members by its own statistics, so it runs the query again for just the page's heads.
-type expansion struct{ plan *plan }
+type expansion struct {
+	plan *plan
+	// current is the section under way, which reads the replies to the requests for fields too.
+	current *expanded
+}
 
 func planExpansion(p *plan) (component, error) {
 	if !p.isUnreferenced("fq") {
@@ -44,7 +48,7 @@ func planExpansion(p *plan) (component, error) {
 		p.inexact.scores = p.inexact.scores || p.params.Has("expand.q") // No statistics are gathered for it.
 	}
 	p.inexact.scores = p.inexact.scores || p.readLocalStatistics(p.params["expand.sort"])
-	p.expansion, p.fetchesMore = &expansion{p}, true
+	p.expansion, p.fetchesMore = &expansion{plan: p}, true
 	return p.expansion, nil
 }
 
@@ -107,6 +111,7 @@ type expanded struct {
 
 func (e *expansion) merge(merged *page, shards []*shardResult) (section, error) {
 	s := &expanded{expansion: e, fetched: map[*shardResult][]string{}, shards: shards, groups: solr.Object{}}
+	e.current = s
 	for _, h := range merged.hits {
 		if h.doc != nil {
 			s.fetched[h.shard] = append(s.fetched[h.shard], h.id)
@@ -116,11 +121,6 @@ func (e *expansion) merge(merged *page, shards []*shardResult) (section, error) 
 }
 
 func (s *expanded) refine(next *followUp) error {
-	for _, q := range next.questions {
-		if q.phase == fieldsPhase {
-			q.readers = append(q.readers, s.read)
-		}
-	}
 	for _, shard := range s.shards {
 		if ids := s.fetched[shard]; ids != nil {
 			next.questions = append(next.questions, &question{shard: shard, phase: "refinement", params: s.request(shard, ids), readers: []reader{s.read}})

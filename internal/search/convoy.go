@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -122,7 +123,7 @@ func (c *convoy) add(hits []*hit) {
 }
 
 // shareFields has a convoy fetch the page's missing documents, if others are being fetched.
-// The search must call done when it has fetched the rest.
+// The search must call done, once or more, when it has fetched the rest.
 func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
 	var missing []*hit
 	var ranking time.Duration
@@ -134,12 +135,17 @@ func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
 	if len(missing) == 0 || len(missing) > maxRiderDocuments || p.recall.proof.IsHurried {
 		return func() {}
 	}
+	// A shard that only another rider needs must not cost this search its deadline.
+	patience := 2*ranking + p.probePatience()
+	if deadline, _ := ctx.Deadline(); time.Until(deadline) < 4*(ranking+patience) {
+		return func() {}
+	}
 	keys, all := p.fetchedKeys(), &p.recall.lanes
 	params := p.fieldsParams(keys).Encode()
 	l, c, isDriver := all.join(string(p.documentsKey(p.recall.buffer).Text(params)), missing, ranking)
 	if c == nil {
 		began := time.Now()
-		return func() { all.leave(l, began) }
+		return sync.OnceFunc(func() { all.leave(l, began) })
 	}
 	if isDriver {
 		all.awaitTurn(l, c, ranking)
@@ -152,7 +158,7 @@ func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
 			doc, found := c.documents[string(key)]
 			return doc, found
 		})
-	case <-time.After(2*ranking + p.probePatience()):
+	case <-time.After(patience):
 	case <-ctx.Done():
 	}
 	return func() {}
@@ -161,6 +167,11 @@ func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
 // drive may outlast its search's wait, so it reads only what does not change in a plan.
 func (p *plan) drive(ctx context.Context, l *lane, c *convoy, params string, keys keyFields) {
 	defer close(c.arrived)
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.searcher.Log.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+		}
+	}()
 	defer p.recall.lanes.leave(l, time.Now())
 	round := router.Round[map[string]hit]{Phase: fieldsPhase, Handler: p.request.Handler, Read: func(reply solr.Object) (map[string]hit, error) {
 		return readFields(reply, keys)

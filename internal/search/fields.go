@@ -52,6 +52,9 @@ func (p *plan) askFields(next *followUp, page []*hit, shards []*shardResult, cha
 			}
 			return nil
 		}}
+		if p.expansion != nil {
+			q.readers = append(q.readers, p.expansion.current.read)
+		}
 		next.questions = append(next.questions, q)
 	}
 }

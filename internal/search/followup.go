@@ -78,31 +78,39 @@ func (p *plan) completePage(ctx context.Context, merged *page, shards []*shardRe
 	if err := p.mergeSections(merged, shards); err != nil {
 		return nil, false, err
 	}
-	for isFirst := true; ; isFirst = false {
-		next := &followUp{plan: p}
-		for _, s := range merged.sections {
-			if err := s.refine(next); err != nil {
-				return nil, false, err
-			}
-		}
-		done := func() {}
-		if isFirst {
-			if p.remembersDocuments() {
-				// A convoy before the other questions would make two rounds of one.
-				if p.recallDocuments(ctx, merged.hits); len(next.questions) == 0 {
-					done = p.shareFields(ctx, merged.hits)
-				}
-			}
-			p.askFields(next, merged.hits, shards, &changed)
-		}
-		answered := next.run(ctx)
-		if done(); !answered || changed != nil {
-			return slices.DeleteFunc(changed, hasFailed), false, nil
-		}
-		if len(next.questions) == 0 && (!isFirst || len(merged.sections) == 0) {
-			return nil, true, nil
+	next, err := p.refinements(merged)
+	if err != nil {
+		return nil, false, err
+	}
+	fetched := func() {}
+	if p.remembersDocuments() {
+		// A convoy before the other questions would make two rounds of one.
+		if p.recallDocuments(ctx, merged.hits); len(next.questions) == 0 {
+			fetched = p.shareFields(ctx, merged.hits)
+			defer fetched()
 		}
 	}
+	p.askFields(next, merged.hits, shards, &changed)
+	for {
+		answered := next.run(ctx)
+		if fetched(); !answered || changed != nil {
+			return slices.DeleteFunc(changed, hasFailed), false, nil
+		}
+		if next, err = p.refinements(merged); err != nil || len(next.questions) == 0 {
+			return nil, err == nil, err
+		}
+	}
+}
+
+// refinements is a round with what the sections still need.
+func (p *plan) refinements(merged *page) (*followUp, error) {
+	next := &followUp{plan: p}
+	for _, s := range merged.sections {
+		if err := s.refine(next); err != nil {
+			return nil, err
+		}
+	}
+	return next, nil
 }
 
 // run reports whether every shard answered.

@@ -209,6 +209,9 @@ func (p *plan) attempt(ctx context.Context, shards []*shardResult, mayGuess bool
 			p.learnEmpty(ctx, shards, watched)
 			return merged, nil
 		}
+		for _, shard := range shards {
+			shard.emptiedBy = "" // The copy that has just been hidden may have moved there.
+		}
 	}
 }
 

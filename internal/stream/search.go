@@ -11,6 +11,7 @@ import (
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/javabin"
 	"github.com/solrgate/solrgate/internal/stream/expr"
 	"github.com/solrgate/solrgate/router"
 )
@@ -123,7 +124,13 @@ func (r *run) documents(view *router.View, request search.Request) (*solr.Docume
 	if delegation != nil {
 		return nil, delegation.Reason
 	}
-	if failure := solr.Entries(answer.Body.Get("error")); failure != nil {
+	// A remembered answer is only bytes.
+	body := answer.Body
+	if body == nil {
+		decoded, _ := javabin.Decode(string(answer.Encoded()))
+		body = solr.Entries(decoded)
+	}
+	if failure := solr.Entries(body.Get("error")); failure != nil {
 		message := solr.Text(failure.Get("msg"))
 		if strings.Contains(message, "limits.result_window") {
 			return nil, reasonSize
@@ -133,10 +140,10 @@ func (r *run) documents(view *router.View, request search.Request) (*solr.Docume
 	if err := errors.Join(answer.Failures...); err != nil {
 		return nil, fmt.Errorf("the search of %s is partial: %w", view.Names(), err)
 	}
-	if solr.Entries(answer.Body.Get("responseHeader")).Get("partialResults") != nil {
+	if solr.Entries(body.Get("responseHeader")).Get("partialResults") != nil {
 		return nil, solr.Errorf(http.StatusBadRequest, "the search of %s ran into a limit of its own, and is partial", view.Names())
 	}
-	list, isList := answer.Body.Get("response").(*solr.DocumentList)
+	list, isList := body.Get("response").(*solr.DocumentList)
 	if !isList {
 		return nil, search.ReasonHandler
 	}

@@ -50,9 +50,6 @@ func newPlan(ctx context.Context, view *router.View, handler string, params solr
 	p := plan{effective: params}
 	p.opaque = p.readConfig(ctx, view, handler)
 	p.whole = cmp.Or(p.opaque, p.findCollection(view))
-	if view.IsAllLeftToSolr() {
-		p.whole = reasonRollout
-	}
 	return p
 }
 
@@ -116,6 +113,8 @@ func (p *plan) findCollection(view *router.View) Reason {
 	switch {
 	case p.collection.Router == "implicit":
 		return "" // Whatever the chain does, a steady shard is better than Solr's, which is chance.
+	case view.IsAllLeftToSolr():
+		return reasonRollout
 	case !p.collection.IsHashed():
 		return reasonRouter
 	case p.chain.mayMoveDocuments:

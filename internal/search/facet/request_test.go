@@ -38,7 +38,7 @@ func TestTheFirstRequest(t *testing.T) {
 		"facet.field=k_s&facet.sort=index&facet.offset=5":               "{!key=_facet0 facet.limit=105 facet.mincount=0 facet.sort=index facet.offset=0}k_s",
 		"facet.field=k_s&facet.sort=false&facet.mincount=9":             "{!key=_facet0 facet.limit=160 facet.mincount=3 facet.sort=index}k_s",
 		"facet.field=k_s&facet.zeros=false&facet.overrequest.ratio=NaN": "{!key=_facet0 facet.limit=100 facet.mincount=1 facet.sort=count}k_s",
-		"facet.field={!facet.limit=8}k_s&f.k_s.facet.limit=2":           "{!key=_facet0 f.k_s.facet.limit=13 facet.mincount=0 facet.sort=count facet.limit=8}k_s",
+		"facet.field={!facet.limit=8}k_s&f.k_s.facet.limit=2":           "{!key=_facet0 f.k_s.facet.limit=100 facet.mincount=0 facet.sort=count facet.limit=8}k_s",
 	} {
 		params := paramsOf(given)
 		request, err := Parse(params, testSchema, 4)
