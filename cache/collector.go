@@ -9,7 +9,7 @@ import (
 )
 
 // minHeadroom is the garbage that may always gather between two collections.
-const minHeadroom = 32 << 20
+const minHeadroom = 24 << 20
 
 // PaceCollector keeps the caches' bytes out of the garbage collector's reckoning until
 // ctx ends. Go lets a heap double between collections, which for full caches would be

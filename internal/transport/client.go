@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -20,7 +19,6 @@ import (
 )
 
 const (
-	dialTimeout = 2 * time.Second
 	// idleTimeout is well under the 120 s after which Solr closes a connection.
 	idleTimeout = 30 * time.Second
 	maxConns    = 4096
@@ -65,18 +63,7 @@ type httpClient struct {
 // New returns a client for the node at base, such as http://host:8983/solr.
 func New(base *url.URL, options Options) Client {
 	isTLS := base.Scheme == "https"
-	connect := (&net.Dialer{Timeout: dialTimeout}).DialContext
-	if isTLS {
-		// The handshake is a part of dialling, so that its failure is ErrNotSent too.
-		connect = (&tls.Dialer{NetDialer: &net.Dialer{Timeout: 2 * dialTimeout}, Config: options.TLS}).DialContext
-	}
-	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := connect(ctx, network, address)
-		if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
-		}
-		return conn, nil
-	}
+	dial := newDialer(base.Hostname(), isTLS, options.TLS).dial
 	return &httpClient{
 		base: *base,
 		buffered: &fasthttp.HostClient{
