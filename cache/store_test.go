@@ -41,3 +41,17 @@ func TestASlowFillDoesNotReplaceANewerShare(t *testing.T) {
 		}
 	}
 }
+
+func TestSharesThatKeepToTheirRoomAreAllKept(t *testing.T) {
+	const budget, replicas = 100_000, 8
+	store := NewStore[sized](budget, 0)
+	for core := uint32(1); core <= replicas; core++ {
+		entry, mark := store.Look(Key("field")), Mark{core, 1}
+		entry.Fill(mark, sized(min(budget/8, entry.Room(mark)-1000)))
+		entry.Keep()
+	}
+	entry := store.Look(Key("field"))
+	if _, found := entry.Peek(Mark{1, 1}); !found || store.Bytes() < budget*3/4 || store.Bytes() > budget {
+		t.Errorf("the first share is there: %v; it holds %d bytes of %d", found, store.Bytes(), budget)
+	}
+}
