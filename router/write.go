@@ -67,7 +67,7 @@ func (v *View) Delegate(ctx context.Context, name string, u Update) (*http.Respo
 }
 
 // Post sends an update to a shard's leader or, while none can be reached, to
-// another replica, which waits for the election. It goes on to the next only if
+// another replica, which hands it on. It goes on to the next only if
 // the last cannot have taken any of it. The error is a *solr.Error.
 func (v *View) Post(ctx context.Context, shard *cluster.Shard, u Update) (*http.Response, error) {
 	failure := solr.Errorf(http.StatusServiceUnavailable, "no replica is active")
@@ -94,12 +94,23 @@ func (v *View) Post(ctx context.Context, shard *cluster.Shard, u Update) (*http.
 		case response.StatusCode == http.StatusNotFound:
 			_ = response.Body.Close()
 			failure = solr.Errorf(http.StatusServiceUnavailable, "%s has gone", replica.URL)
+		case response.StatusCode == http.StatusOK && !replica.Leader && !v.keepsLeader(ctx, shard):
+			// Solr can drop commands as it turns to a new leader, and still say 200.
+			_ = response.Body.Close()
+			return nil, solr.Errorf(http.StatusBadGateway, "the shard's leader changed, so %s may have carried out only a part of the request", replica.URL)
 		default:
 			return response, nil
 		}
 		v.router.watcher.Hint()
 	}
 	return nil, failure
+}
+
+// keepsLeader reports whether the shard still has the active leader that it had.
+func (v *View) keepsLeader(ctx context.Context, shard *cluster.Shard) bool {
+	v.router.watcher.Refresh(ctx)
+	before, newest := shard.Leader(), v.Newest(shard.Collection).Shard(shard.Name)
+	return before != nil && newest != nil && newest.Leader() != nil && newest.Leader().URL == before.URL
 }
 
 func nextWriter(shard *cluster.Shard, tried []string) (best *cluster.Replica) {
