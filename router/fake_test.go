@@ -149,8 +149,12 @@ func onFakeClock(t *testing.T, test func(t *testing.T, start func(name string, n
 			if region.Router, err = New(watcher, options, log); err != nil {
 				t.Fatal(err)
 			}
+			// What falls on one instant runs in any order, so the watcher's ticks, the
+			// monitor's and the test's steps are set apart.
 			go watcher.Run(ctx)
+			time.Sleep(113 * time.Millisecond)
 			go region.Monitor(ctx)
+			time.Sleep(113 * time.Millisecond)
 			time.Sleep(time.Second)
 			return region
 		})
