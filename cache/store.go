@@ -88,12 +88,16 @@ func (e *Entry[T]) Room(mark Mark) int {
 }
 
 // Take returns the share of the replica at that place, and makes it a part of the proof.
+// If it cannot, the value is zero.
 func (e *Entry[T]) Take(ctx context.Context, proof *Proof, place int) (value T, found bool) {
-	found = proof.Recall(ctx, place, e.store.staleness, func(mark Mark) (has bool) {
-		value, has = e.Peek(mark)
+	isKept := func(mark Mark) bool {
+		_, has := e.Peek(mark)
 		return has
-	})
-	return value, found
+	}
+	if !proof.Recall(ctx, place, e.store.staleness, isKept) {
+		return value, false
+	}
+	return e.Peek(proof.Mark(ctx, place))
 }
 
 // Fill notes an answer, under the mark that its replica had before it was asked.

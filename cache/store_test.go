@@ -1,6 +1,12 @@
 package cache
 
-import "testing"
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/solrgate/solrgate/internal/cluster"
+)
 
 type sized int
 
@@ -53,5 +59,32 @@ func TestSharesThatKeepToTheirRoomAreAllKept(t *testing.T) {
 	entry := store.Look(Key("field"))
 	if _, found := entry.Peek(Mark{1, 1}); !found || store.Bytes() < budget*3/4 || store.Bytes() > budget {
 		t.Errorf("the first share is there: %v; it holds %d bytes of %d", found, store.Bytes(), budget)
+	}
+}
+
+func TestAShareIsTakenOnlyIfItsProbeConfirmsIt(t *testing.T) {
+	store, mark := NewStore[sized](1<<20, 0), Mark{1, 1}
+	entry := store.Look(nil)
+	entry.Fill(mark, 7)
+	entry.Keep()
+	entry = store.Look(nil)
+
+	for name, test := range map[string]struct {
+		probed Mark
+		want   sized
+	}{"no change": {mark, 7}, "a commit": {Mark{1, 2}, 0}, "a failed probe": {Mark{}, 0}} {
+		received, versions, replica := time.Now(), NewVersions(slog.New(slog.DiscardHandler)), &cluster.Replica{}
+		// The request believes in the mark, and a probe has ended since it came.
+		c := versions.core(replica)
+		c.last = &probe{began: received.Add(time.Second), done: make(chan struct{}), stamp: Stamp{mark: test.probed}}
+		close(c.last.done)
+		proof := versions.NewProof(Terms{
+			Replicas: []*cluster.Replica{replica}, Received: received, IsHurried: true, Patience: func() time.Duration { return time.Minute },
+		})
+		proof.cores, proof.marks, proof.found, proof.used = []*core{c}, []Mark{mark}, []bool{false}, []bool{false}
+
+		if got, found := entry.Take(t.Context(), proof, 0); got != test.want || found != (test.want != 0) {
+			t.Errorf("after %s it took %v, found: %v", name, got, found)
+		}
 	}
 }
