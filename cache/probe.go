@@ -16,6 +16,9 @@ import (
 
 var errNoStartTime = errors.New("its node does not say when the core was loaded")
 
+// isRefusal picks the errors that asking again at once would not mend.
+func isRefusal(err error) bool { return router.IsCallersFault(err) || errors.Is(err, errNoStartTime) }
+
 // askLuke works on any core, with only the read permission.
 func askLuke(ctx context.Context, view *router.View, replica *cluster.Replica) (Stamp, error) {
 	reply, err := view.Ask(ctx, replica, "probe", "/admin/luke", "wt=javabin&numTerms=0&show=index")

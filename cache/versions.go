@@ -73,8 +73,11 @@ type Versions struct {
 
 type core struct {
 	// last has ended, running is under way, and next is to follow it.
-	last, running, next    *probe
-	pausedUntil, lukeUntil time.Time
+	last, running, next *probe
+	// Until pausedUntil, a refusal in last stands for every probe.
+	pausedUntil time.Time
+	// Until lukeUntil, the node's metrics are taken to lack the core.
+	lukeUntil time.Time
 	// isHung means that the last probe timed out. Nobody waits for the next.
 	isHung bool
 	ledger ledger
@@ -86,6 +89,27 @@ type core struct {
 	known                  Stamp
 	knownSince, knownUntil time.Time
 	lastLife               time.Duration
+}
+
+// probeSince returns the probe whose stamp serves for that time. If the core was idle
+// and now has one running, the caller must start it.
+func (c *core) probeSince(since time.Time, view *router.View, replica *cluster.Replica) *probe {
+	if c.last != nil && (c.last.began.After(since) || time.Now().Before(c.pausedUntil)) {
+		return c.last
+	}
+	newProbe := func() *probe { return &probe{core: c, view: view, replica: replica, done: make(chan struct{})} }
+	if c.running == nil {
+		c.running = newProbe()
+	}
+	switch {
+	case c.isHung:
+		return c.last
+	case c.running.began.IsZero() || c.running.began.After(since):
+		return c.running
+	case c.next == nil:
+		c.next = newProbe()
+	}
+	return c.next
 }
 
 // learn gives a stamp its mark.
@@ -164,22 +188,9 @@ func (v *Versions) join(view *router.View, replicas []*cluster.Replica, since ti
 	defer v.mu.Unlock()
 	for i, replica := range replicas {
 		c := v.core(replica)
-		switch {
-		case c.last != nil && (c.last.began.After(since) || time.Now().Before(c.pausedUntil)):
-			probes[i] = c.last
-		case c.running == nil:
-			c.running = &probe{core: c, view: view, replica: replica, done: make(chan struct{})}
-			probes[i], due = c.running, append(due, c.running)
-		case c.running.began.IsZero() || c.running.began.After(since):
-			probes[i] = c.running
-		case !c.isHung:
-			if c.next == nil {
-				c.next = &probe{core: c, view: view, replica: replica, done: make(chan struct{})}
-			}
-			probes[i] = c.next
-		}
-		if c.isHung {
-			probes[i] = c.last
+		wasIdle := c.running == nil
+		if probes[i] = c.probeSince(since, view, replica); wasIdle && c.running != nil {
+			due = append(due, c.running)
 		}
 	}
 	v.start(due)
@@ -229,8 +240,7 @@ func (v *Versions) runAlone(p *probe) {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	stamp, err := askLuke(ctx, p.view.AsGateway(), p.replica)
-	refused := router.IsCallersFault(err) || errors.Is(err, errNoStartTime)
-	if refused {
+	if isRefusal(err) {
 		v.warning.Do(func() {
 			v.log.Warn("cannot confirm an index's version, so nothing is cached and duplicates are not tracked; solrgate doctor says why", "error", err)
 		})
@@ -238,9 +248,6 @@ func (v *Versions) runAlone(p *probe) {
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if refused {
-		p.core.pausedUntil = time.Now().Add(refusalPause)
-	}
 	v.start(p.finish(stamp, err))
 }
 
@@ -249,6 +256,10 @@ func (p *probe) finish(stamp Stamp, err error) (due []*probe) {
 	c := p.core
 	if stamp.Known() {
 		stamp = c.learn(stamp, p.began)
+	}
+	// A probe that was waiting behind a refused one ends the pause, or its stamp would pass for fresh.
+	if c.pausedUntil = (time.Time{}); isRefusal(err) {
+		c.pausedUntil = time.Now().Add(refusalPause)
 	}
 	p.stamp, p.view, p.replica = stamp, nil, nil // Lets go of an old map.
 	close(p.done)
