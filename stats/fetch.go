@@ -41,7 +41,9 @@ type shardState struct {
 	counts   counts
 	replica  *cluster.Replica
 	recalled bool
-	err      error
+	// hasStrayed means that some of the share is not from the target's first replica.
+	hasStrayed bool
+	err        error
 }
 
 func (s *shardState) recall(known share) {
@@ -71,8 +73,8 @@ func (g *gathering) fetch(ctx context.Context) bool {
 
 func (s *shardState) isOpen() bool { return !s.recalled && s.err == nil }
 
-// isWorthKeeping is false for an answer from another replica than the one that has a mark.
-func (s *shardState) isWorthKeeping() bool { return s.isOpen() && s.replica == s.target.Replicas[0] }
+// isWorthKeeping is true for a new share that is all from the replica that has a mark.
+func (s *shardState) isWorthKeeping() bool { return s.isOpen() && s.replica != nil && !s.hasStrayed }
 
 // askQuery is the one round that most queries need. One shard of each
 // collection prints the query too.
@@ -248,26 +250,27 @@ func (g *gathering) round(ctx context.Context, paramsFor func(*shardState) strin
 		defer cancel()
 	}
 	for i, result := range router.Scatter(ctx, g.view, round) {
-		s := asked[i]
-		if s.replica, s.err = result.Replica, result.Err; s.err == nil {
-			s.err = s.extend(result.Value)
-		}
-		if isRefusal(s.err) {
+		if asked[i].extend(result); isRefusal(asked[i].err) {
 			return false
 		}
 	}
 	return true
 }
 
-// extend copies, since the reply's strings keep all of the reply alive.
-func (s *shardState) extend(more share) (err error) {
+// extend adds one round's result to the share. It copies, since the reply's strings
+// keep all of the reply alive.
+func (s *shardState) extend(result router.Result[share]) {
+	if s.replica, s.err = result.Replica, result.Err; s.err != nil {
+		return
+	}
+	s.hasStrayed = s.hasStrayed || s.replica != s.target.Replicas[0]
+	more := result.Value
 	join := func(list, rest string) string { return strings.Trim(list+"!"+rest, "!") }
 	s.terms, s.fields = join(s.terms, more.terms), join(s.fields, more.fields)
 	if more.parsed != "" {
 		s.parsed = more.parsed
 	}
-	s.counts, err = parseCounts(s.terms, s.fields)
-	return err
+	s.counts, s.err = parseCounts(s.terms, s.fields)
 }
 
 func (g *gathering) readShare(reply solr.Object) (read share, err error) {

@@ -127,7 +127,7 @@ func (g *gathering) askOneParsed(ctx context.Context, memo *cache.Entry[printed]
 		g.shards[place].err = s.err // It is not waited for twice.
 	}
 	parsed := printed(strings.TrimSuffix(s.parsed, " "))
-	if parsed != "" && s.replica == s.target.Replicas[0] {
+	if parsed != "" && s.isWorthKeeping() {
 		memo.Fill(mark, parsed)
 		memo.Keep()
 	}
