@@ -31,9 +31,12 @@ type Proof struct {
 	found, used []bool
 
 	// since is when a probe must have begun, once an entry has been found.
-	since                      time.Time
+	since time.Time
+	// isSpeculating means that entries are in use ahead of their probes, and isConfirmed
+	// that the marks are from probes that began after since.
 	isSpeculating, isConfirmed bool
-	isRefuted                  bool
+	// isRefuted means that an entry in use has proved stale.
+	isRefuted bool
 }
 
 // Terms are what a request brings to its Proof.
@@ -62,6 +65,7 @@ func (p *Proof) Mark(ctx context.Context, place int) Mark {
 	return p.marks[place]
 }
 
+// open takes the marks from the last probes, unless one of them is likely to be out of date.
 func (p *Proof) open(ctx context.Context) {
 	p.cores, p.marks, p.used = make([]*core, len(p.Replicas)), make([]Mark, len(p.Replicas)), make([]bool, len(p.Replicas))
 	p.found = make([]bool, len(p.Replicas))
@@ -88,7 +92,7 @@ func (p *Proof) open(ctx context.Context) {
 	v.mu.Unlock()
 	if lacksMark {
 		p.since = p.Received.Add(-p.MaxStaleness)
-		p.confirm(ctx)
+		p.awaitProbes(ctx)
 	}
 }
 
@@ -98,7 +102,7 @@ func (p *Proof) open(ctx context.Context) {
 func (p *Proof) Recall(ctx context.Context, place int, staleness time.Duration, find func(Mark) bool) bool {
 	for mark := p.Mark(ctx, place); mark.Known() && find(mark); mark = p.marks[place] {
 		p.found[place] = true
-		if p.check(ctx, staleness); mark == p.marks[place] {
+		if p.awaitOrSpeculate(ctx, staleness); mark == p.marks[place] {
 			p.used[place] = true
 			return true
 		}
@@ -106,15 +110,16 @@ func (p *Proof) Recall(ctx context.Context, place int, staleness time.Duration, 
 	return false
 }
 
-func (p *Proof) check(ctx context.Context, staleness time.Duration) {
+// awaitOrSpeculate waits for the probes now, or lets the request go on and leaves that to Holds.
+func (p *Proof) awaitOrSpeculate(ctx context.Context, staleness time.Duration) {
 	switch p.require(staleness); {
 	case p.isConfirmed, p.isSpeculating:
 	case p.IsHurried || p.risk() > maxRisk:
-		p.confirm(ctx)
+		p.awaitProbes(ctx)
 	default:
 		// Among many searches, a probe that another needs will mostly come in time.
 		if p.isSpeculating = true; p.versions.speculating.Add(1) == 1 {
-			p.versions.Begin(p.View, p.probed(), p.since)
+			p.versions.Begin(p.View, p.replicasToProbe(), p.since)
 		}
 	}
 }
@@ -125,6 +130,7 @@ func (p *Proof) require(staleness time.Duration) {
 	}
 }
 
+// risk is about the chance that some replica has committed since its last probe.
 func (p *Proof) risk() (chance float64) {
 	now := time.Now()
 	p.versions.mu.Lock()
@@ -137,7 +143,7 @@ func (p *Proof) risk() (chance float64) {
 	return chance
 }
 
-func (p *Proof) probed() []*cluster.Replica {
+func (p *Proof) replicasToProbe() []*cluster.Replica {
 	if !slices.Contains(p.cores, nil) {
 		return p.Replicas
 	}
@@ -150,10 +156,11 @@ func (p *Proof) probed() []*cluster.Replica {
 	return replicas
 }
 
-func (p *Proof) confirm(ctx context.Context) {
+// awaitProbes replaces the marks with confirmed ones, and notes if one that was used has moved.
+func (p *Proof) awaitProbes(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, p.Patience())
 	defer cancel()
-	stamps := p.versions.Confirm(ctx, p.View, p.probed(), p.since)
+	stamps := p.versions.Confirm(ctx, p.View, p.replicasToProbe(), p.since)
 	p.Close()
 	p.isConfirmed = true
 
@@ -193,7 +200,7 @@ func (p *Proof) Holds(ctx context.Context) bool {
 		return true
 	}
 	if !p.isConfirmed {
-		p.confirm(ctx)
+		p.awaitProbes(ctx)
 	}
 	if p.isRefuted {
 		p.isRefuted = false

@@ -39,12 +39,9 @@ func (s *Shelf[T]) Get(key Key) (T, bool) {
 	return s.items.Get(key)
 }
 
-// Fits is false for a value so large that it would push out too many others.
-func (s *Shelf[T]) Fits(bytes int) bool { return bytes <= s.budget/16 }
-
 // Put offers a value that points to so many bytes, and that must never change.
 func (s *Shelf[T]) Put(key Key, value T, bytes int) {
-	if s.Fits(bytes) {
+	if bytes <= s.budget/16 { // A larger one would push out too many others.
 		// The allocator rounds sizes up by about a sixteenth.
 		s.items.Set(key, value, int64(itemBytes+bytes+bytes/16))
 	}
