@@ -25,11 +25,20 @@ func compareTerms(a, b term) int {
 	return cmp.Or(strings.Compare(a.field, b.field), strings.Compare(a.text, b.text))
 }
 
+// sortedSet sorts in place, and drops repeats.
+func sortedSet(terms []term) []term {
+	slices.SortFunc(terms, compareTerms)
+	return slices.Compact(terms)
+}
+
 // termCounts are a term's docFreq and totalTermFreq.
 type termCounts struct{ docs, total int64 }
 
 // fieldCounts are a field's maxDoc, docCount, sumTotalTermFreq and sumDocFreq.
 type fieldCounts [4]int64
+
+// ofAllTerms is the sum of the counts of the field's terms.
+func (f fieldCounts) ofAllTerms() termCounts { return termCounts{docs: f[3], total: f[2]} }
 
 // counts are the statistics of one shard, or the sum of several. A term or a
 // field that no document has is left out.

@@ -63,8 +63,7 @@ func plainTerms(text string, fieldOf func(string) (cluster.Field, bool)) (terms 
 			return nil, false
 		}
 	}
-	slices.SortFunc(terms, compareTerms)
-	return slices.Compact(terms), true
+	return sortedSet(terms), true
 }
 
 // closingBracket returns where the first "(" is closed, or -1.
@@ -105,4 +104,15 @@ func plainClause(terms []term, name, text string, fieldOf func(string) (cluster.
 		isCertain = isClosed // A space could be a part of the term.
 	}
 	return append(terms, term{name, text[:len(text)-len(rest)]}), rest, isCertain
+}
+
+// needsBlend is true if a plain query's statistics may be more than sums: it has
+// synonyms, or a phrase with alternatives.
+func needsBlend(parsed string) bool {
+	for i, part := range strings.Split(parsed, `"`) {
+		if i%2 == 1 && strings.ContainsAny(part, "(|") || strings.Contains(part, "Synonym(") {
+			return true
+		}
+	}
+	return false
 }

@@ -128,8 +128,7 @@ func (r *shapeReader) synonymGroup() {
 		}
 		r.take(endAt(r.text, " )")) // Its boost, or more of a term that no shard has.
 	}
-	slices.SortFunc(group, compareTerms)
-	if group = slices.Compact(group); !slices.ContainsFunc(r.synonyms, func(other []term) bool { return slices.Equal(group, other) }) {
+	if group = sortedSet(group); !slices.ContainsFunc(r.synonyms, func(other []term) bool { return slices.Equal(group, other) }) {
 		r.synonyms = append(r.synonyms, group)
 	}
 }
@@ -259,4 +258,25 @@ func (r *shapeReader) mention(field, ends string) {
 			guesses--
 		}
 	}
+}
+
+// missingFrom names what the query uses and a shard has left out or levelled.
+func (s *shape) missingFrom(reported counts) (terms, fields []string) {
+	for _, t := range s.mentioned {
+		if _, found := reported.terms[t]; !found {
+			terms = append(terms, t.encode())
+		}
+	}
+	for _, f := range s.fuzzies {
+		for _, t := range f.expansions(reported.terms) {
+			terms = append(terms, t.encode())
+		}
+	}
+	for field := range s.shyFields {
+		if _, found := reported.fields[field]; !found {
+			fields = append(fields, field)
+		}
+	}
+	slices.Sort(terms)
+	return slices.Compact(terms), fields
 }

@@ -102,7 +102,7 @@ func pack(listed solr.Object, field fieldCounts) *vocabulary {
 		packed = append(binary.AppendUvarint(packed, uint64(len(entry.Name))), entry.Name...)
 		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(docs)), uint64(total))
 	}
-	if sum != (termCounts{docs: field[3], total: field[2]}) {
+	if sum != field.ofAllTerms() {
 		return nil
 	}
 	v.packed = string(packed)

@@ -45,70 +45,69 @@ func (g *gathering) wordKey(word string) cache.Key {
 	return g.template.Text(word)
 }
 
-// guess returns the terms that q probably has.
-func (g *gathering) guess() (terms []term, found bool) {
-	common, found := g.source.words.Get(g.wordKey(""))
-	if !found {
-		return nil, false
-	}
-	terms = slices.Clone(common.terms)
-	for word := range strings.FieldsSeq(g.Params.Get("q")) {
-		switch known, found := g.source.words.Get(g.wordKey(word)); {
-		case found && !known.needsShape:
-			terms = append(terms, known.terms...)
-		case !found && common.streak >= minStreak && !strings.ContainsFunc(word, isNoLetter):
-			for _, field := range common.fields {
-				terms = append(terms, term{field, strings.ToLower(word)})
-			}
-		default:
-			return nil, false
-		}
-	}
-	slices.SortFunc(terms, compareTerms)
-	return slices.Compact(terms), true
-}
-
 func isNoLetter(r rune) bool { return !unicode.IsLetter(r) }
 
-// learn gives each term to the word that starts most like it, or if none does, to
-// all the words that were new. Giving a word too many only makes a request longer.
+// lesson is what one printed query teaches of its words. The last of each list is for "".
+type lesson struct {
+	words    []string
+	meanings []meaning
+	isNew    []bool
+	// hasNew is true if any word of q is.
+	hasNew bool
+}
+
+// learn takes the terms that q has proved to have.
 func (g *gathering) learn(terms []term, needsShape bool) {
 	words := g.words()
-	meanings, isNew := make([]meaning, len(words)), make([]bool, len(words))
+	l := lesson{words: words, meanings: make([]meaning, len(words)), isNew: make([]bool, len(words))}
 	for i, word := range words {
 		known, found := g.source.words.Get(g.wordKey(word))
-		meanings[i], isNew[i] = known, !found
-		meanings[i].terms, meanings[i].fields = slices.Clip(known.terms), slices.Clip(known.fields)
+		known.terms, known.fields = slices.Clip(known.terms), slices.Clip(known.fields) // Others may be reading them.
+		l.meanings[i], l.isNew[i] = known, !found
+		l.hasNew = l.hasNew || !found && word != ""
 	}
-	hasNew := slices.Contains(isNew[:len(words)-1], true)
 	for _, t := range terms {
-		t = term{strings.Clone(t.field), strings.Clone(t.text)} // Lets go of the reply.
-		closest := closestTo(t.text, words)
-		isExplained := slices.ContainsFunc(meanings, func(m meaning) bool { return slices.Contains(m.terms, t) })
-		for i := range meanings {
-			m := &meanings[i]
-			if (i == closest || closest < 0 && !isExplained && words[i] != "" && (isNew[i] || !hasNew) || words[i] == "" && g.isBoosted(t)) &&
-				!slices.Contains(m.terms, t) && len(m.terms) < maxMeaning {
-				m.terms = append(m.terms, t)
-			}
+		l.assign(term{strings.Clone(t.field), strings.Clone(t.text)}, g.isBoosted(t)) // The copy lets go of the reply.
+	}
+	common := &l.meanings[len(words)-1]
+	for i, word := range words {
+		if word != "" && l.isNew[i] && !strings.ContainsFunc(word, isNoLetter) {
+			common.noteNew(word, l.meanings[i].terms, needsShape)
 		}
 	}
-	for i, word := range words[:len(words)-1] {
-		if isNew[i] && !strings.ContainsFunc(word, isNoLetter) {
-			meanings[len(words)-1].noteNew(word, meanings[i].terms, needsShape)
-		}
-	}
-	// The blame for synonyms goes to the new words, unless a known one has it already.
-	isBlamed := slices.ContainsFunc(meanings, func(m meaning) bool { return m.needsShape })
-	for i, m := range meanings {
-		if words[i] != "" && (isNew[i] || !hasNew) {
-			m.needsShape = m.needsShape || needsShape && !isBlamed
-		}
-		m.needsShape = m.needsShape && (needsShape || words[i] == "")
-		g.source.words.Set(g.wordKey(words[i]), m)
+	l.blame(needsShape)
+	for i, word := range words {
+		g.source.words.Set(g.wordKey(word), l.meanings[i])
 	}
 }
 
+// isSuspect picks the words that get what nothing else explains: the new ones, or all if none is new.
+func (l *lesson) isSuspect(i int) bool { return l.words[i] != "" && (l.isNew[i] || !l.hasNew) }
+
+// assign gives a term to the word that starts most like it, or if none does, to the
+// suspects. Giving a word too many only makes a request longer.
+func (l *lesson) assign(t term, isBoosted bool) {
+	closest := closestTo(t.text, l.words)
+	isUnexplained := closest < 0 && !slices.ContainsFunc(l.meanings, func(m meaning) bool { return slices.Contains(m.terms, t) })
+	for i, word := range l.words {
+		belongs := i == closest || isUnexplained && l.isSuspect(i) || isBoosted && word == ""
+		if m := &l.meanings[i]; belongs && !slices.Contains(m.terms, t) && len(m.terms) < maxMeaning {
+			m.terms = append(m.terms, t)
+		}
+	}
+}
+
+// blame lays synonyms on the suspects, unless a known word has them already. A query
+// that has none clears all its words.
+func (l *lesson) blame(needsShape bool) {
+	isBlamed := slices.ContainsFunc(l.meanings, func(m meaning) bool { return m.needsShape })
+	for i := range l.meanings {
+		m := &l.meanings[i]
+		m.needsShape = needsShape && (m.needsShape || !isBlamed && l.isSuspect(i))
+	}
+}
+
+// noteNew counts a new word towards the streak, or ends that.
 func (m *meaning) noteNew(word string, terms []term, needsShape bool) {
 	m.streak++
 	for _, t := range terms {
