@@ -24,8 +24,6 @@ const (
 	largeCommit = 50_000
 	// catchUpTimeout bounds one catch-up, which a hung node could stall.
 	catchUpTimeout = time.Minute
-	// memoSize allows for replicas that disagree, as they do around a commit.
-	memoSize = 8
 )
 
 // catchUp makes the next snapshot from the last. An id can become a duplicate
@@ -56,7 +54,7 @@ type replicaChange struct {
 	unread []string
 	// isCutShort means that there are more new documents than unread has.
 	isCutShort bool
-	// hasOlder means that it has gained documents below its mark.
+	// hasOlder means that it has gained documents below its watermark.
 	hasOlder bool
 	total    int64
 	copies   map[string]Copy
@@ -103,6 +101,7 @@ func (c *catchUp) run(ctx context.Context, versions *cache.Versions, newestBy st
 	return next, nil
 }
 
+// probe lists every replica, and lets those take part that give a stamp.
 func (c *catchUp) probe(ctx context.Context, versions *cache.Versions, since time.Time) {
 	var asked []*replicaChange
 	var replicas []*cluster.Replica
@@ -152,23 +151,24 @@ func (c *catchUp) each(step func(*replicaChange) error) error {
 	return nil
 }
 
+// readNew reads up to so many of the documents that a replica has gained.
 func (c *catchUp) readNew(ctx context.Context, r *replicaChange, most int) error {
-	if r.mark = r.before.mark; r.isUnchanged() {
+	if r.watermark = r.before.watermark; r.isUnchanged() {
 		return nil
 	}
-	limit := len(r.before.mark.recent) + most
-	copies, total, err := c.reader.Newest(ctx, r.replica, r.before.mark.floor, limit)
+	limit := len(r.before.watermark.recent) + most
+	copies, total, err := c.reader.Newest(ctx, r.replica, r.before.watermark.floor, limit)
 	if err != nil {
 		return err
 	}
 	r.total, r.isCutShort = total, total > int64(limit)
-	r.mark, r.unread = r.before.mark.advance(copies, r.isCutShort)
+	r.watermark, r.unread = r.before.watermark.advance(copies, r.isCutShort)
 
 	// Documents that come with old versions, as from a merge or a backup, show only
 	// in the size. A second request is needed just where children add to that.
-	expected := r.stamp.Documents - r.before.stamp.Documents + int64(len(r.before.mark.recent))
+	expected := r.stamp.Documents - r.before.stamp.Documents + int64(len(r.before.watermark.recent))
 	if r.before.stamp.Known() && total < expected {
-		total, err = c.reader.countAbove(ctx, r.replica, r.before.mark.floor)
+		total, err = c.reader.countAbove(ctx, r.replica, r.before.watermark.floor)
 		r.hasOlder = total < expected
 	}
 	return err
@@ -213,10 +213,11 @@ func (c *catchUp) readRest(ctx context.Context) error {
 func leadOf(replicas []*replicaChange) *replicaChange {
 	answering := slices.DeleteFunc(slices.Clone(replicas), func(r *replicaChange) bool { return r.err != nil })
 	return slices.MaxFunc(answering, func(a, b *replicaChange) int {
-		return cmp.Or(cmp.Compare(a.mark.newest(), b.mark.newest()), cmp.Compare(b.total, a.total))
+		return cmp.Or(cmp.Compare(a.watermark.newest(), b.watermark.newest()), cmp.Compare(b.total, a.total))
 	})
 }
 
+// lookUp finds a replica's copies of the fresh ids, and of the known duplicates that it may have gained or lost.
 func (c *catchUp) lookUp(ctx context.Context, r *replicaChange, fresh []string) error {
 	ids := fresh
 	r.copies = map[string]Copy{}
@@ -269,7 +270,7 @@ func (c *catchUp) keep(next *snapshot) {
 		var peers []*holdings
 		for _, r := range replicas {
 			if r.err != nil {
-				next.replicas[r.replica.URL] = &replicaState{stamp: r.before.stamp, mark: r.before.mark}
+				next.replicas[r.replica.URL] = &replicaState{stamp: r.before.stamp, watermark: r.before.watermark}
 				continue
 			}
 			held := &holdings{copies: map[string]Copy{}}
@@ -282,7 +283,7 @@ func (c *catchUp) keep(next *snapshot) {
 				held = peers[i]
 			}
 			peers = append(peers, held)
-			next.replicas[r.replica.URL] = &replicaState{stamp: r.stamp, mark: r.mark, held: held}
+			next.replicas[r.replica.URL] = &replicaState{stamp: r.stamp, watermark: r.watermark, held: held}
 		}
 	}
 }

@@ -1,12 +1,16 @@
 // Package dedup finds the ids that live on several shards. For searches it keeps
 // a map of them, from which each shard gets a filter that hides its stale copies.
+//
+// [Maps] has a follower for each scope, which holds the map as a snapshot. A search that
+// finds it behind starts a catch-up, which makes the next snapshot from what has been
+// written since. Where that is too much, a scan reads every id. Both go through a
+// [Reader], which the operator's commands use by itself.
 package dedup
 
 import (
 	"context"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -125,72 +129,26 @@ func (m *Maps) Saw(view *router.View, id string, a, b *cluster.Collection) bool 
 	return true
 }
 
-// scope is a set of shards among which an id means one document, as one search
-// meets it.
-type scope struct {
-	view *router.View
-	// name is that of a collection, or of a listed alias.
-	name   string
-	listed bool
-	// shards are all the active ones: the newest copy may be outside the search.
-	shards []*cluster.Shard
-	// For each shard: its place among the targets or -1, and the replica whose
-	// word counts or nil.
-	places   []int
-	replicas []*cluster.Replica
+// Follows reports whether searches of these targets look for stale copies to hide.
+func (m *Maps) Follows(view *router.View, targets []router.Target) bool {
+	return len(m.scopes(view, targets)) > 0
 }
 
-func (m *Maps) isListedAlias(view *router.View) bool {
-	return len(view.Collections) > 1 && slices.Contains(m.options.Listed, view.Names())
-}
-
-func (m *Maps) scopes(view *router.View, targets []router.Target) (scopes []*scope) {
-	if view.Policy.NoDedup {
-		return nil
-	}
-	if m.isListedAlias(view) {
-		return []*scope{newScope(view, view.Names(), true, view.Collections, targets)}
-	}
-	var done []*cluster.Collection
-	for _, target := range targets {
-		collection := target.Collection
-		if len(collection.Shards) < 2 || slices.Contains(done, collection) {
-			continue
+// Counts returns how many ids were on several shards at the last look, for each
+// collection or listed alias that has a map.
+func (m *Maps) Counts() map[string]int {
+	m.mu.RLock()
+	followers := maps.Clone(m.followers)
+	m.mu.RUnlock()
+	counts := map[string]int{}
+	for name, f := range followers {
+		f.mu.Lock()
+		if f.current.isMade() {
+			counts[name] = len(f.current.ids)
 		}
-		done = append(done, collection)
-		listed := slices.ContainsFunc(m.options.Listed, func(name string) bool { return slices.Contains(view.Map.Resolve(name), collection) })
-		if listed || collection.AllowsDuplicates() || m.existing(collection.Name) != nil {
-			scopes = append(scopes, newScope(view, collection.Name, listed, []*cluster.Collection{collection}, targets))
-		}
+		f.mu.Unlock()
 	}
-	return scopes
-}
-
-func newScope(view *router.View, name string, listed bool, collections []*cluster.Collection, targets []router.Target) *scope {
-	s := &scope{view: view, name: name, listed: listed}
-	for _, collection := range collections {
-		s.shards = append(s.shards, collection.ActiveShards()...)
-	}
-	places := make(map[*cluster.Shard]int, len(targets))
-	for place, target := range targets {
-		if len(target.Replicas) > 0 {
-			places[target.Replicas[0].Shard] = place
-		}
-	}
-	s.places, s.replicas = make([]int, len(s.shards)), make([]*cluster.Replica, len(s.shards))
-	for i, shard := range s.shards {
-		if place, searched := places[shard]; searched {
-			s.places[i], s.replicas[i] = place, targets[place].Replicas[0]
-			continue
-		}
-		s.places[i] = -1
-		for _, replica := range shard.Replicas {
-			if replica.Healthy() && (s.replicas[i] == nil || replica.Leader) {
-				s.replicas[i] = replica
-			}
-		}
-	}
-	return s
+	return counts
 }
 
 func (m *Maps) existing(name string) *follower {

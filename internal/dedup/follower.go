@@ -59,8 +59,8 @@ func (f *follower) guess(s *scope, since time.Time) *snapshot {
 	now := time.Now()
 	// Without a map, nobody whom Solr has let in has asked for one yet. With
 	// duplicates, only a probe after the search will do.
-	isClean := f.current.replicas != nil && len(f.current.ids) == 0
-	if now.Sub(f.lastSearch) > quietGap && isClean && now.After(f.pausedUntil) && !slices.Contains(s.replicas, nil) {
+	isClean := f.current.isMade() && len(f.current.ids) == 0
+	if now.Sub(f.lastSearch) > quietGap && isClean && now.After(f.pausedUntil) && s.canBeProbed() {
 		f.versions.Begin(s.view, s.replicas, since)
 	}
 	f.lastSearch = now
@@ -90,7 +90,7 @@ func (f *follower) confirm(ctx context.Context, s *scope, since, strictSince tim
 	if len(known.ids) > 0 {
 		since = strictSince
 	}
-	if isPaused || slices.Contains(s.replicas, nil) {
+	if isPaused || !s.canBeProbed() {
 		return known, false
 	}
 	stamps := f.versions.Confirm(ctx, s.view, s.replicas, since)
@@ -104,6 +104,13 @@ func (f *follower) confirm(ctx context.Context, s *scope, since, strictSince tim
 		f.abandon(s, documents)
 		return f.current, false
 	}
+	fresh = f.await(ctx, s, stamps, since)
+	return f.current, fresh
+}
+
+// await needs the lock. It starts the work that the map needs to reflect the stamps,
+// waits for as much of it as searches should, and reports whether the map then does.
+func (f *follower) await(ctx context.Context, s *scope, stamps []cache.Stamp, since time.Time) (fresh bool) {
 	for asked := time.Now(); ; {
 		isLater := f.current.began.After(since)
 		isCurrent := f.current.covers(s.replicas, stamps) || isLater && f.current.covers(s.replicas, nil)
@@ -114,9 +121,9 @@ func (f *follower) confirm(ctx context.Context, s *scope, since, strictSince tim
 			if f.scans.isDue() {
 				f.startCatchUp(s) // It picks the replicas to scan.
 			}
-			return f.current, true
+			return true
 		case time.Now().Before(f.pausedUntil), !isCurrent && f.current.began.After(asked):
-			return f.current, false
+			return false
 		case !isCurrent || owesSuspects || f.scans.isStalled():
 			f.startCatchUp(s)
 		}
@@ -125,7 +132,7 @@ func (f *follower) confirm(ctx context.Context, s *scope, since, strictSince tim
 			deadline = f.catchUpBegan.Add(smallPatience)
 		}
 		if !f.wait(ctx, deadline) {
-			return f.current, false
+			return false
 		}
 	}
 }
@@ -137,6 +144,7 @@ func documentsIn(stamps []cache.Stamp) (documents int64) {
 	return documents
 }
 
+// abandon drops the map of a collection that is too large.
 func (f *follower) abandon(s *scope, documents int64) {
 	if len(f.current.ids) > 0 || f.current.overflows {
 		f.lastSeen = time.Now()
@@ -203,6 +211,7 @@ func (f *follower) fail(s *scope, err error) {
 	f.warning.Do(func() { f.options.Log.Warn("cannot check for duplicates", "collection", s.name, "error", err) })
 }
 
+// publish makes a catch-up's snapshot the map. scanned is the scan whose ids it looked up, or nil.
 func (f *follower) publish(c *catchUp, next *snapshot, scanned *scanResult) {
 	if scanned == nil {
 		next.overflows = next.overflows || c.last.overflows

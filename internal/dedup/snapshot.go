@@ -1,22 +1,15 @@
 package dedup
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/solrgate/solrgate/cache"
 	"github.com/solrgate/solrgate/internal/cluster"
-	"github.com/solrgate/solrgate/internal/solr"
 )
-
-// maxStale is how many stale copies a shard's filter may list. The shard parses
-// the list on every request.
-const maxStale = 10_000
 
 // snapshot is a scope's map at one moment. It never changes once published.
 type snapshot struct {
@@ -34,9 +27,12 @@ type snapshot struct {
 	memo *lru.Cache[string, []string]
 }
 
+// isMade is false for the empty snapshot that stands where no catch-up has ended.
+func (s *snapshot) isMade() bool { return s.replicas != nil }
+
 type replicaState struct {
-	stamp cache.Stamp
-	mark  mark
+	stamp     cache.Stamp
+	watermark watermark
 	// held is nil if the replica missed the last catch-up.
 	held *holdings
 }
@@ -86,72 +82,4 @@ func (s *snapshot) holdingsIn(in *scope) []*holdings {
 		all[i] = s.holdingsOf(shard, in.replicas[i])
 	}
 	return all
-}
-
-// filters returns one for each of the scope's shards.
-func (s *snapshot) filters(in *scope) []string {
-	all := s.holdingsIn(in)
-	var key []byte
-	for _, held := range all {
-		key = fmt.Appendf(key, "%p", held)
-	}
-	filters, found := s.memo.Get(string(key))
-	if !found {
-		for _, ids := range stale(s.ids, all) {
-			filters = append(filters, filterFor(ids, s.schema))
-		}
-		s.memo.Add(string(key), filters)
-	}
-	return filters
-}
-
-// stale returns, for each shard's holdings, the ids of which another has a newer copy.
-func stale(ids []string, all []*holdings) [][]string {
-	newest := make(map[string]Copy, len(ids))
-	for _, held := range all {
-		if held == nil {
-			continue
-		}
-		for id, c := range held.copies {
-			if rival, found := newest[id]; !found || Compare(c, rival) > 0 {
-				newest[id] = c
-			}
-		}
-	}
-	lists := make([][]string, len(all))
-	for i, held := range all {
-		if held == nil {
-			continue
-		}
-		for id, c := range held.copies {
-			if c != newest[id] {
-				lists[i] = append(lists[i], id)
-			}
-		}
-		slices.Sort(lists[i])
-	}
-	return lists
-}
-
-// filterFor hides documents and their children. It has no tag, so no facet can
-// exclude it.
-func filterFor(ids []string, schema *cluster.Schema) string {
-	if len(ids) == 0 {
-		return ""
-	}
-	// A shard reads the list once, and much faster outside quotes. But there it
-	// could take an id for a macro.
-	separator, list := joinTerms(ids)
-	params, value := solr.Params{"solrgate.ids": {list}}, "$solrgate.ids"
-	if strings.Contains(list, "${") {
-		params, value = solr.Params{}, quoted(list)
-	}
-	filter := "{!bool must=*:* must_not=$solrgate.stale"
-	params.Set("solrgate.stale", termsQuery(schema.UniqueKey, separator, value))
-	if rootTestFor(schema) != allAreRoots {
-		filter += " must_not=$solrgate.staleBlocks"
-		params.Set("solrgate.staleBlocks", termsQuery(solr.RootField, separator, value))
-	}
-	params.Set("fq", filter+"}")
-	return "&" + params.Encode()
 }

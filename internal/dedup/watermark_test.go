@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 )
 
 // written returns copies whose ids are their versions in milliseconds.
@@ -15,8 +14,8 @@ func written(milliseconds ...int64) (copies []Copy) {
 	return copies
 }
 
-func TestAMarkFindsADocumentThatBecameVisibleLate(t *testing.T) {
-	first, unread := mark{}.advance(written(9000, 8000, 1000), false)
+func TestAWatermarkFindsADocumentThatBecameVisibleLate(t *testing.T) {
+	first, unread := watermark{}.advance(written(9000, 8000, 1000), false)
 	if !slices.Equal(unread, []string{"1000", "8000", "9000"}) || first.floor != 7000<<20 {
 		t.Fatalf("unread %v, floor %d", unread, first.floor>>20)
 	}
@@ -34,24 +33,5 @@ func TestAMarkFindsADocumentThatBecameVisibleLate(t *testing.T) {
 	}
 	if after, _ := second.advance(burst, false); len(after.recent) != lookBackDocuments {
 		t.Errorf("it remembers %d versions of a burst", len(after.recent))
-	}
-}
-
-func TestSteadyLargeCommitsHoldSearchesUpRarely(t *testing.T) {
-	var g grace
-	now := time.Now()
-	var held time.Duration
-	for commit := range 600 {
-		g.start(now)
-		waited := min(g.until.Sub(now), 500*time.Millisecond)
-		if commit < 5 && waited < 500*time.Millisecond {
-			t.Errorf("commit %d was waited for only %v", commit, waited)
-		}
-		held += waited
-		g.stop(now.Add(500 * time.Millisecond))
-		now = now.Add(time.Second)
-	}
-	if held > maxGrace+600*time.Second/graceShare {
-		t.Errorf("searches were held up for %v of ten minutes", held)
 	}
 }

@@ -6,22 +6,22 @@ import (
 )
 
 // A version is a time in milliseconds, shifted left. Documents that are indexed
-// at once can become visible out of that order, so a mark looks back a little.
+// at once can become visible out of that order, so a watermark looks back a little.
 const (
 	lookBack          = int64(2*time.Second/time.Millisecond) << 20
 	lookBackDocuments = 10_000
 )
 
-// mark is how far a replica's documents have been read. The zero mark is before
-// them all.
-type mark struct {
+// watermark is how far a replica's documents have been read. The zero one is
+// before them all.
+type watermark struct {
 	// Every version up to floor counts as read, and above it those in recent,
 	// which is sorted.
 	floor  int64
 	recent []int64
 }
 
-func (m mark) newest() int64 {
+func (m watermark) newest() int64 {
 	if len(m.recent) == 0 {
 		return m.floor
 	}
@@ -29,9 +29,9 @@ func (m mark) newest() int64 {
 }
 
 // advance takes the copies above the floor, highest version first, or if
-// isCutShort the first of them. It returns the mark after them, and the ids of
+// isCutShort the first of them. It returns the watermark after them, and the ids of
 // those not read before.
-func (m mark) advance(copies []Copy, isCutShort bool) (next mark, unread []string) {
+func (m watermark) advance(copies []Copy, isCutShort bool) (next watermark, unread []string) {
 	next.floor = m.floor
 	if len(copies) > 0 {
 		next.floor = max(next.floor, copies[0].Version-lookBack)
