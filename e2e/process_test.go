@@ -183,6 +183,9 @@ func TestTheDemo(t *testing.T) {
 	if pairs := strings.Count(all.body, "/|http"); pairs != 4 {
 		t.Errorf("%d shards have two replicas, want 4", pairs)
 	}
+	if report, err := exec.CommandContext(ctx, binary, "doctor", "--solr", servers[1]).CombinedOutput(); err != nil {
+		t.Errorf("the doctor should find nothing to warn of: %v\n%s", err, report)
+	}
 
 	must(t, demo.Stop(syscall.SIGINT))
 	for _, server := range servers {

@@ -134,8 +134,9 @@ func loadFilms(ctx context.Context, solr *localsolr.Cluster) error {
 	if err := solr.UploadConfigset(ctx, "films", localsolr.Additions{Config: localsolr.ExactStats, Schema: filmsSchema}); err != nil {
 		return err
 	}
-	for name, layout := range map[string]string{"films": "numShards=4&replicationFactor=2", "films_one": "numShards=1"} {
-		if err := solr.CreateCollection(ctx, name, "films", layout); err != nil {
+	for name, shards := range map[string]string{"films": "4", "films_one": "1"} {
+		// The guide suggests the doctor, which warns of a shard with one replica.
+		if err := solr.CreateCollection(ctx, name, "films", "replicationFactor=2&numShards="+shards); err != nil {
 			return err
 		}
 		if err := solr.Index(ctx, name, json.RawMessage(films)); err != nil {
