@@ -196,4 +196,16 @@ func TestRealTimeGet(t *testing.T) {
 		return false
 	})
 	get(t, gateway.URL+"/solr/fetched/get?id=3").is(http.StatusServiceUnavailable)
+
+	t.Log("a route spares the other shards, and hides a stale copy as in a search")
+	get(t, gateway.URL+"/solr/fetched/get?id=1&_route_=s1").exact().has("doc.v_s", `"old"`)
+	index(t, "fetched", doc{})
+	taps.intercept(nil)
+	for _, only := range []string{"_route_=", "shards="} {
+		get(t, gate.URL+"/solr/fetched/get?id=1&"+only+"s1").exact().has("doc", "null")
+		get(t, gate.URL+"/solr/fetched/get?id=1&fq=v_s:old&"+only+"s1").exact().has("doc", "null")
+		get(t, gate.URL+"/solr/fetched/get?ids=1,3&"+only+"s2").exact().lists("1 3")
+		get(t, gateway.URL+"/solr/fetched/get?ids=1,3&"+only+"s2").exact().lists("3")
+		get(t, gateway.URL+"/solr/fetched/get?ids=1,3&"+only+"s1").exact().lists("1")
+	}
 }
