@@ -21,7 +21,7 @@ const maxRisk = 0.05
 // entries through Recall, and may answer once the proof Holds.
 // A request that finds nothing seldom costs a probe.
 type Proof struct {
-	Terms
+	Request
 	versions *Versions
 
 	// These are nil until a mark is first asked for.
@@ -39,8 +39,8 @@ type Proof struct {
 	isRefuted bool
 }
 
-// Terms are what a request brings to its Proof.
-type Terms struct {
+// Request is what a Proof is for.
+type Request struct {
 	View *router.View
 	// Replicas may have nils.
 	Replicas []*cluster.Replica
@@ -54,7 +54,7 @@ type Terms struct {
 }
 
 // NewProof starts a proof, which must be closed.
-func (v *Versions) NewProof(terms Terms) *Proof { return &Proof{Terms: terms, versions: v} }
+func (v *Versions) NewProof(request Request) *Proof { return &Proof{Request: request, versions: v} }
 
 // Mark returns what is believed of the replica at that place. It is zero if that
 // replica's entries are not to be used or filled.
@@ -217,8 +217,8 @@ func (p *Proof) Holds(ctx context.Context) bool {
 	return true
 }
 
-// Confirms is Recall and Holds for an entry that rests on every place.
-func (p *Proof) Confirms(ctx context.Context, staleness time.Duration) bool {
+// HoldsForAll is Recall and Holds for an entry that rests on every place.
+func (p *Proof) HoldsForAll(ctx context.Context, staleness time.Duration) bool {
 	for place := range p.used {
 		p.used[place] = true
 	}

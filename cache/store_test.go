@@ -78,7 +78,7 @@ func TestAShareIsTakenOnlyIfItsProbeConfirmsIt(t *testing.T) {
 		c := versions.core(replica)
 		c.last = &probe{began: received.Add(time.Second), done: make(chan struct{}), stamp: Stamp{mark: test.probed}}
 		close(c.last.done)
-		proof := versions.NewProof(Terms{
+		proof := versions.NewProof(Request{
 			Replicas: []*cluster.Replica{replica}, Received: received, IsHurried: true, Patience: func() time.Duration { return time.Minute },
 		})
 		proof.cores, proof.marks, proof.found, proof.used = []*core{c}, []Mark{mark}, []bool{false}, []bool{false}

@@ -261,34 +261,42 @@ func checkConvoys(l *library) {
 	page := func(n int) string {
 		return fmt.Sprintf("q=id:1-%02d&fl=id,n_i,c_s&sort=id asc&distrib.singlePass=false", n)
 	}
-	for round, fails := range []bool{false, true} {
-		fetching := make(chan struct{}, 20)
+	isShared := func(c tapped) bool { return strings.Contains(c.params.Get("ids"), ",") }
+	// searchTogether has six searches want a document each, the last for another caller.
+	searchTogether := func(l *library, first int, sharingFails bool) {
 		l.taps.intercept(func(call tapped) bool {
-			if call.isRanking() {
+			switch {
+			case call.isRanking():
 				time.Sleep(300 * time.Millisecond) // Sharing is for fetches that are quick beside this.
-			} else if call.isFieldsPhase() {
-				fetching <- struct{}{}
-				if fails && strings.Contains(call.params.Get("ids"), ",") {
-					hangUp(call)
-				}
+			case sharingFails && isShared(call):
+				hangUp(call)
+			case call.isFieldsPhase():
 				time.Sleep(200 * time.Millisecond)
 			}
 			return false
 		})
 		var searches sync.WaitGroup
-		for n := 10 * round; n < 10*round+5; n++ {
+		for n := first; n < first+5; n++ {
 			searches.Go(func() {
 				get(l.t, l.url+page(n)).exact().equals(get(l.t, cloud.Nodes[0].URL+"/"+l.name+"_one/select?"+page(n)))
 			})
 		}
-		searches.Go(func() { get(l.t, l.url+page(10*round+5), as("somebody")...).exact() })
+		searches.Go(func() { get(l.t, l.url+page(first+5), as("somebody")...).exact() })
 		searches.Wait()
-		if !fails && len(fetching) > 5 {
-			l.t.Errorf("six searches made %d requests for documents", len(fetching))
-		}
-		if l.taps.count(func(c tapped) bool { return c.params.Get("ids") == fmt.Sprintf("1-%02d", 10*round+5) }) != 1 {
+		if l.taps.count(func(c tapped) bool { return c.params.Get("ids") == fmt.Sprintf("1-%02d", first+5) }) != 1 {
 			l.t.Error("a caller shared a request with others")
 		}
+	}
+	if searchTogether(l, 0, false); l.taps.count(isShared) == 0 {
+		l.t.Error("no searches shared a request for documents")
+	}
+	searchTogether(l, 10, true)
+
+	gateway, taps := tappedGateway(l.t, "timeout: 3500ms")
+	hurried := &library{l.t, gateway.URL + "/solr/" + l.name + "/select?", l.name, taps}
+	hurried.search(page(29))
+	if searchTogether(hurried, 20, false); taps.count(isShared) > 0 {
+		l.t.Error("a search that was short of time waited for others")
 	}
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -32,6 +33,29 @@ func TestACommitThatMovesADocumentDuringASearch(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		get(t, path).exact().has("response.numFound", "5")
 	}
+
+	t.Log("to a shard that is skipped, since it had nothing for the filter")
+	upTo := 5
+	searchAnew := func() {
+		upTo++
+		get(t, fmt.Sprintf("%s/solr/moving/select?fq=v_s:old&rows=0&q=n_i:[0 TO %d]", gateway.URL, upTo)).exact().has("response.numFound", "2")
+	}
+	eventually(t, "s2 is skipped", func() bool {
+		taps.intercept(nil)
+		searchAnew()
+		return taps.count(func(c tapped) bool { return c.isFor("s2") }) == 0
+	})
+	move := sync.OnceFunc(func() {
+		time.Sleep(100 * time.Millisecond)
+		indexOn(t, "moving", "s2", versioned("old", 3, 3))
+	})
+	taps.intercept(func(call tapped) bool {
+		if call.isFor("s1") {
+			move()
+		}
+		return false
+	})
+	searchAnew()
 }
 
 // Large documents reach a follower after small ones with higher versions.

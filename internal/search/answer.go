@@ -6,11 +6,73 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/javabin"
 	"github.com/solrgate/solrgate/internal/solr/wire"
 )
+
+// The plans of a native search. One that is refused before it is planned
+// counts as TwoPhase.
+const (
+	TwoPhase   = "two-phase"
+	SinglePass = "single-pass"
+	// Cached means that no shard was asked anything.
+	Cached = "cached"
+)
+
+// Answer is the gateway's own reply to a search, which may be an error. Many
+// searches may be given the same one, so nothing in it may be changed.
+type Answer struct {
+	Status int
+	Body   solr.Object
+	Format wire.Format
+	Plan   string
+	// Inexact lists what may differ from one index: scores, counts, facets.
+	Inexact []string
+	// Err is set if the answer is an error.
+	Err *solr.Error
+	// Failures are those of shards that gave no answer.
+	Failures []error
+	// IsPartial means that it says partialResults.
+	IsPartial bool
+	// IsOutage means that another region might do better.
+	IsOutage bool
+
+	// isFromFirstChoices means that each shard's preferred replica gave its part.
+	isFromFirstChoices bool
+	// A remembered answer has these in place of Body.
+	encoded    []byte
+	compress   sync.Once
+	compressed []byte
+}
+
+// Encoded returns the body in the answer's format.
+func (a *Answer) Encoded() []byte {
+	if a.encoded != nil {
+		return a.encoded
+	}
+	return encode(a.Format, a.Body)
+}
+
+// Documents returns the hits of an answer in javabin, or nil if it lists none.
+func (a *Answer) Documents() *solr.DocumentList {
+	body := a.Body
+	if a.encoded != nil {
+		decoded, _ := javabin.Decode(string(a.encoded)) // The gateway wrote it.
+		body = solr.Entries(decoded)
+	}
+	list, _ := documentsOf(body)
+	return list
+}
+
+// Compressed returns what compress makes of the encoded body, calling it only once.
+func (a *Answer) Compressed(compress func() []byte) []byte {
+	a.compress.Do(func() { a.compressed = compress() })
+	return a.compressed
+}
 
 // omitted is the value of partialResults when the caller wants all or nothing.
 const omitted = "omitted"
@@ -35,7 +97,7 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 	answer.Failures, answer.IsOutage = failures, slices.ContainsFunc(failures, p.isOutage)
 	answer.IsPartial = flags != nil
 	answer.isFromFirstChoices = len(merged.duplicates) == 0 && !slices.ContainsFunc(shards, func(s *shardResult) bool {
-		return hasFailed(s) || s.isOvertaken || s.replica != s.target.Replicas[0]
+		return hasFailed(s) || s.isOvertaken || s.replica != s.firstChoice()
 	})
 	if !p.recall.hasAsked {
 		answer.Plan = Cached
@@ -68,6 +130,7 @@ func (p *plan) answer(shards []*shardResult, merged page) *Answer {
 func (p *plan) errorAnswer(failure *solr.Error) *Answer {
 	// An error that Solr wrote shows that it let the caller in.
 	answer := p.newAnswer(failure.Status, nil, failure.Section != nil)
+	answer.Err = failure
 	answer.Body.Set("error", failure.Body())
 	if failure.Status >= http.StatusInternalServerError {
 		answer.Failures, answer.IsOutage = []error{failure}, true

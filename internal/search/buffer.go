@@ -1,6 +1,12 @@
 package search
 
-import "sync"
+import (
+	"slices"
+	"sync"
+
+	"github.com/solrgate/solrgate/internal/solr"
+	"github.com/solrgate/solrgate/internal/solr/wire"
+)
 
 // maxPooledBytes keeps one vast reply from pinning its memory.
 const maxPooledBytes = 4 << 20
@@ -20,4 +26,13 @@ func (b *buffer) release() {
 	if cap(b.bytes) <= maxPooledBytes {
 		buffers.Put(b)
 	}
+}
+
+func encode(format wire.Format, body solr.Object) []byte {
+	buffer := borrowBuffer()
+	defer buffer.release()
+	if buffer.bytes = format.Append(buffer.bytes[:0], body); cap(buffer.bytes) > maxPooledBytes {
+		return buffer.bytes
+	}
+	return slices.Clone(buffer.bytes)
 }

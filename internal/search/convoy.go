@@ -122,12 +122,13 @@ func (c *convoy) add(hits []*hit) {
 	}
 }
 
-// shareFields has a convoy fetch the page's missing documents, if others are being fetched.
+// share has a convoy fetch the missing documents, if others are being fetched.
 // The search must call done, once or more, when it has fetched the rest.
-func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
+func (f *fetch) share(ctx context.Context) (done func()) {
+	p := f.plan
 	var missing []*hit
 	var ranking time.Duration
-	for _, h := range page {
+	for _, h := range f.hits {
 		if h.doc == nil {
 			missing, ranking = append(missing, h), max(ranking, h.shard.elapsed)
 		}
@@ -140,8 +141,7 @@ func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
 	if deadline, _ := ctx.Deadline(); time.Until(deadline) < 4*(ranking+patience) {
 		return func() {}
 	}
-	keys, all := p.fetchedKeys(), &p.recall.lanes
-	params := p.fieldsParams(keys).Encode()
+	all, params := &p.recall.lanes, f.params()
 	l, c, isDriver := all.join(string(p.documentsKey(p.recall.buffer).Text(params)), missing, ranking)
 	if c == nil {
 		began := time.Now()
@@ -149,12 +149,12 @@ func (p *plan) shareFields(ctx context.Context, page []*hit) (done func()) {
 	}
 	if isDriver {
 		all.awaitTurn(l, c, ranking)
-		go p.drive(ctx, l, c, params, keys) // It ends with ctx at the latest.
+		go p.drive(ctx, l, c, params, f.keys) // It ends with ctx at the latest.
 	}
 	select {
 	case <-c.arrived:
 		p.recall.hasAsked = true
-		p.giveKept(missing, keys, func(key []byte) (keptDocument, bool) {
+		f.giveKept(func(key []byte) (keptDocument, bool) {
 			doc, found := c.documents[string(key)]
 			return doc, found
 		})
@@ -176,17 +176,17 @@ func (p *plan) drive(ctx context.Context, l *lane, c *convoy, params string, key
 	round := router.Round[map[string]hit]{Phase: fieldsPhase, Handler: p.request.Handler, Read: func(reply solr.Object) (map[string]hit, error) {
 		return readFields(reply, keys)
 	}}
-	started := make([]string, len(c.loads))
+	origins := make([]origin, len(c.loads))
 	for i, load := range c.loads {
-		started[i] = load.target.Replicas[0].Started()
+		origins[i] = originOf(load.target.Replicas[0])
 		round.Calls = append(round.Calls, router.Call{Target: load.target, Params: withIDs(params, load.ids)})
 	}
 	c.documents = map[string]keptDocument{}
 	buffer := make([]byte, 0, 512)
 	for i, result := range router.Scatter(ctx, p.view, round) {
 		for _, fetched := range result.Value {
-			if key := p.documentKey(buffer, result.Replica, started[i], &fetched); key != nil && fetched.doc.Children == nil {
-				c.documents[string(key)] = p.rememberDocument(key, fetched.doc)
+			if key, kept := p.rememberDocument(buffer, origins[i], &fetched); key != nil {
+				c.documents[string(key)] = kept
 			}
 		}
 	}

@@ -36,37 +36,46 @@ func (p *plan) documentsKey(buffer []byte) cache.Key {
 	return p.keyIn(buffer).Text("document").Texts(p.params["fl"]).Text(p.view.Region)
 }
 
-// documentKey is nil for a document that cannot be remembered. started is when the
-// replica was loaded, as known before it was asked.
-func (p *plan) documentKey(buffer []byte, replica *cluster.Replica, started string, h *hit) cache.Key {
-	if started == "" || h.version == 0 {
-		return nil
-	}
-	return p.documentsKey(buffer).Text(replica.URL).Text(started).Number(uint64(h.version)).Text(h.id)
+// origin is a replica, and when it was loaded, as known before it was asked.
+type origin struct {
+	replica *cluster.Replica
+	started string
 }
 
-// recallDocuments gives the page's hits those of their documents that are remembered.
-func (p *plan) recallDocuments(ctx context.Context, page []*hit) {
-	given, wanted := p.giveKept(page, p.fetchedKeys(), func(key []byte) (keptDocument, bool) {
-		kept, found := p.recall.shelf.Get(key)
+func originOf(replica *cluster.Replica) origin { return origin{replica, replica.Started()} }
+
+// documentKey is nil for a document that cannot be remembered.
+func (p *plan) documentKey(buffer []byte, from origin, h *hit) cache.Key {
+	if from.started == "" || h.version == 0 {
+		return nil
+	}
+	return p.documentsKey(buffer).Text(from.replica.URL).Text(from.started).Number(uint64(h.version)).Text(h.id)
+}
+
+// recall gives the hits those of their documents that are remembered.
+func (f *fetch) recall(ctx context.Context) {
+	memory := f.plan.recall
+	given, wanted := f.giveKept(func(key []byte) (keptDocument, bool) {
+		kept, found := memory.shelf.Get(key)
 		return kept.document, found
 	})
-	p.recall.documentLookups.Count(ctx, given, wanted)
+	memory.documentLookups.Count(ctx, given, wanted)
 }
 
 // giveKept gives the hits that lack their documents those that find has.
-func (p *plan) giveKept(hits []*hit, keys keyFields, find func(key []byte) (keptDocument, bool)) (given, wanted int) {
-	for _, h := range hits {
+func (f *fetch) giveKept(find func(key []byte) (keptDocument, bool)) (given, wanted int) {
+	p := f.plan
+	for _, h := range f.hits {
 		if h.doc != nil {
 			continue
 		}
 		wanted++
-		key := p.documentKey(p.recall.buffer, h.shard.replica, h.shard.replica.Started(), h)
+		key := p.documentKey(p.recall.buffer, originOf(h.shard.replica), h)
 		if key == nil {
 			continue
 		}
 		if kept, found := find(key); found && (kept.quoted == 0 || p.repliesInJSON()) {
-			p.give(h, kept.decode(), keys)
+			f.give(h, kept.decode())
 			given++
 		}
 	}
@@ -86,11 +95,14 @@ func (k keptDocument) decode() *solr.Document {
 	return doc
 }
 
-// rememberDocument takes one without children.
-func (p *plan) rememberDocument(key cache.Key, doc *solr.Document) (kept keptDocument) {
+// rememberDocument returns a nil key for one that cannot be, such as one with children.
+func (p *plan) rememberDocument(keyBuffer []byte, from origin, fetched *hit) (key cache.Key, kept keptDocument) {
+	if key = p.documentKey(keyBuffer, from, fetched); key == nil || fetched.doc.Children != nil {
+		return nil, kept
+	}
 	buffer := borrowBuffer()
 	defer buffer.release()
-	fields := slices.Clone(doc.Fields)
+	fields := slices.Clone(fetched.doc.Fields)
 	for i, field := range fields[:min(len(fields), 64)] {
 		if text, _ := field.Value.(string); len(text) >= minQuotedBytes && p.repliesInJSON() {
 			buffer.bytes = jsonwire.AppendValue(buffer.bytes[:0], text)
@@ -100,5 +112,5 @@ func (p *plan) rememberDocument(key cache.Key, doc *solr.Document) (kept keptDoc
 	buffer.bytes = javabin.Append(buffer.bytes[:0], &solr.Document{Fields: fields})
 	kept.javabin = string(buffer.bytes)
 	p.recall.shelf.Put(key, shelved{document: kept}, len(kept.javabin))
-	return kept
+	return key, kept
 }

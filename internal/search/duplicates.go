@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/solrgate/solrgate/internal/dedup"
+	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -54,7 +55,9 @@ func (p *plan) reportDuplicates(merged page) (missed bool) {
 
 func (p *plan) canFilter() bool { return !p.handler.Invariants.Has("fq") }
 
-// looksPastFilters picks what reads documents that the search's filters exclude.
+// LooksPastFilters picks what reads documents that a request's filters exclude.
+func LooksPastFilters(params solr.Params) bool { return (&plan{params: params}).looksPastFilters() }
+
 func (p *plan) looksPastFilters() bool {
 	return p.params.Mention("[subquery") || p.hasParser(isJoin)
 }

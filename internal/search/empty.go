@@ -74,9 +74,6 @@ func (p *plan) mayBeExcluded(filter string) bool {
 }
 
 func (p *plan) watchFilters() (watched []watchedFilter) {
-	if !p.forwarded.Has("fq") || !p.maySkipShards() {
-		return nil
-	}
 	for _, filter := range p.forwarded["fq"] {
 		if len(watched) == maxWatchedFilters || len(filter) > maxWatchedLength || !p.isSimpleFilter(filter) || p.mayBeExcluded(filter) {
 			continue
@@ -91,12 +88,17 @@ func (p *plan) watchFilters() (watched []watchedFilter) {
 }
 
 // findEmpty sets emptiedBy for the shards on which the query or a filter is known to match nothing.
-// One shard of each collection runs the query regardless, since it may be in error.
-func (p *plan) findEmpty(ctx context.Context, shards []*shardResult, watched []watchedFilter) {
+// One shard of each collection runs the query regardless, since it may be in error. It returns the
+// filters about which more can be learnt.
+func (p *plan) findEmpty(ctx context.Context, shards []*shardResult) []watchedFilter {
 	// Statistics that may be staler than answers prove nothing of these.
-	trustsTerms := slices.ContainsFunc(shards, lacksEveryTerm) && p.recall.maxStaleness == p.recall.staleness && !p.mayElevate && p.maySkipShards()
-	if watched == nil && !trustsTerms {
-		return
+	trustsTerms := slices.ContainsFunc(shards, lacksEveryTerm) && p.recall.maxStaleness == p.recall.staleness && !p.mayElevate
+	if !trustsTerms && !p.forwarded.Has("fq") || !p.maySkipShards() {
+		return nil
+	}
+	watched := p.watchFilters()
+	if !trustsTerms && watched == nil {
+		return nil
 	}
 	hits := 0
 	for _, shard := range slices.Backward(shards) {
@@ -115,11 +117,12 @@ func (p *plan) findEmpty(ctx context.Context, shards []*shardResult, watched []w
 	if watched != nil {
 		p.recall.filterLookups.Count(ctx, hits, len(shards))
 	}
+	return watched
 }
 
 // lacksEveryTerm is false on the word of a replica that only stands in, and may lag.
 func lacksEveryTerm(shard *shardResult) bool {
-	return shard.statistics.HasNoHits && shard.replica == shard.target.Replicas[0]
+	return shard.statistics.HasNoHits && shard.replica == shard.firstChoice()
 }
 
 func (p *plan) emptyingFilter(ctx context.Context, shard *shardResult, watched []watchedFilter) string {
@@ -127,7 +130,7 @@ func (p *plan) emptyingFilter(ctx context.Context, shard *shardResult, watched [
 		if known, _ := watched[f].verdicts.Peek(p.markOf(ctx, shard)); known != matchesNothing {
 			continue
 		}
-		if known, _ := watched[f].verdicts.Take(ctx, p.recall.proof, shard.position); known == matchesNothing {
+		if known, isFresh := watched[f].verdicts.Take(ctx, p.recall.proof, shard.position); isFresh && known == matchesNothing {
 			return watched[f].text
 		}
 	}
@@ -175,7 +178,7 @@ func (p *plan) learnEmpty(ctx context.Context, shards []*shardResult, watched []
 	}
 	for i, result := range scatter(ctx, p, calls, checkReply) {
 		found := matchesSome
-		if list, _ := documentsOf(result.Value); list != nil && list.NumFound == 0 && partialFlag(result.Value) == nil && result.Replica == calls[i].shard.target.Replicas[0] {
+		if list, _ := documentsOf(result.Value); list != nil && list.NumFound == 0 && partialFlag(result.Value) == nil && result.Replica == calls[i].shard.firstChoice() {
 			found = matchesNothing
 		}
 		asked[i].verdicts.Fill(marks[i], found)

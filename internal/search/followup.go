@@ -82,19 +82,21 @@ func (p *plan) completePage(ctx context.Context, merged *page, shards []*shardRe
 	if err != nil {
 		return nil, false, err
 	}
-	fetched := func() {}
-	if p.remembersDocuments() {
+	documents, fetched := p.newFetch(merged.hits), func() {}
+	if documents.remembers {
+		documents.recall(ctx)
 		// A convoy before the other questions would make two rounds of one.
-		if p.recallDocuments(ctx, merged.hits); len(next.questions) == 0 {
-			fetched = p.shareFields(ctx, merged.hits)
+		if len(next.questions) == 0 {
+			fetched = documents.share(ctx)
 			defer fetched()
 		}
 	}
-	p.askFields(next, merged.hits, shards, &changed)
+	documents.ask(next, shards)
 	for {
 		answered := next.run(ctx)
-		if fetched(); !answered || changed != nil {
-			return slices.DeleteFunc(changed, hasFailed), false, nil
+		fetched()
+		if !answered || documents.changed != nil {
+			return slices.DeleteFunc(documents.changed, hasFailed), false, nil
 		}
 		if next, err = p.refinements(merged); err != nil || len(next.questions) == 0 {
 			return nil, err == nil, err

@@ -20,6 +20,7 @@ func hasJSONFacets(p *plan) (isOn bool, err error) {
 	if p.jsonFacets, err = jsonFacetsOf(p.params); p.jsonFacets == nil {
 		return false, err
 	}
+	p.jsonFacetsText = facet.JSONText(p.jsonFacets)
 	for _, layer := range []solr.Params{p.handler.Appends, p.handler.Invariants} {
 		if facets, err := jsonFacetsOf(layer); facets != nil || err != nil || layer.Has(facet.JSONSwitch) {
 			return false, reasonInvariants // A shard would add them to the gateway's.
@@ -37,7 +38,7 @@ func (p *plan) forwardJSON() {
 		}
 	}
 	if p.jsonFacets != nil && !p.merges() {
-		p.forwarded.Set(facet.JSONParam, facet.JSONText(p.jsonFacets))
+		p.forwarded.Set(facet.JSONParam, p.jsonFacetsText)
 	}
 }
 
@@ -149,6 +150,4 @@ func (s *jsonFacetCounts) write(body *solr.Object, found *inexact) {
 }
 
 // mayLeaveDomain is true if a JSON facet could count other documents than the hits.
-func (p *plan) mayLeaveDomain() bool {
-	return p.jsonFacets != nil && strings.Contains(facet.JSONText(p.jsonFacets), "domain")
-}
+func (p *plan) mayLeaveDomain() bool { return strings.Contains(p.jsonFacetsText, "domain") }

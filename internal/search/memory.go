@@ -109,7 +109,7 @@ func (p *plan) newRecall() *recall {
 			replicas[i] = target.Replicas[0]
 		}
 	}
-	r := &recall{Memory: p.searcher.Memory, buffer: make([]byte, 0, 1024), proof: p.searcher.Versions.NewProof(cache.Terms{
+	r := &recall{Memory: p.searcher.Memory, buffer: make([]byte, 0, 1024), proof: p.searcher.Versions.NewProof(cache.Request{
 		View: p.view, Replicas: replicas, Received: p.request.Received, Patience: p.probePatience, IsHurried: p.patience() > 0,
 		MaxStaleness: p.searcher.Memory.maxStaleness,
 	})}

@@ -45,8 +45,9 @@ type plan struct {
 	shardsExpand bool
 
 	// jsonFacets is nil if the request has none.
-	jsonFacets solr.Object
-	hasFewHits bool
+	jsonFacets     solr.Object
+	jsonFacetsText string
+	hasFewHits     bool
 
 	start, rows int
 	// pagesLocally means that start, rows and sort come from within q.

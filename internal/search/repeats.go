@@ -31,8 +31,8 @@ type keptAnswer struct {
 	state string
 }
 
-// searchOnce answers from memory, or from the same search under way, if it can.
-func (p *plan) searchOnce(ctx context.Context) (*Answer, error) {
+// recallOrSearch answers from memory, or from the same search under way, if it can.
+func (p *plan) recallOrSearch(ctx context.Context) (*Answer, error) {
 	state := p.shardsState(ctx)
 	if state == "" {
 		return p.search(ctx)
@@ -129,7 +129,7 @@ func (p *plan) isStillTheAnswer(ctx context.Context) bool {
 		}
 		checked = target.Collection
 	}
-	if !proof.Confirms(ctx, p.recall.staleness) {
+	if !proof.HoldsForAll(ctx, p.recall.staleness) {
 		return false
 	}
 	guessed := p.filters

@@ -40,7 +40,7 @@ func scatter[T any](ctx context.Context, p *plan, calls []call, read func(solr.O
 	places := make([]int, 0, len(calls))
 	for i, c := range calls {
 		if c.recalled != nil {
-			results[i].Replica = c.shard.target.Replicas[0]
+			results[i].Replica = c.shard.firstChoice()
 			results[i].Value, results[i].Err = read(c.recalled)
 			continue
 		}
@@ -64,7 +64,7 @@ func scatter[T any](ctx context.Context, p *plan, calls []call, read func(solr.O
 			p.recall.letIn = append(p.recall.letIn, collection)
 			p.recall.proof.Accepted(collection, p.request.Handler)
 		}
-		if c.mark.Known() && result.Value.isWhole && len(result.Wire) <= p.recall.maxReply && result.Replica == c.shard.target.Replicas[0] {
+		if c.mark.Known() && result.Value.isWhole && len(result.Wire) <= p.recall.maxReply && result.Replica == c.shard.firstChoice() {
 			p.recall.replies.Set(p.key().Mark(c.mark).Text(c.params), wireReply(result.Wire))
 			if c.alias != "" {
 				p.recall.replies.Set(p.key().Mark(c.mark).Text(c.alias), wireReply(result.Wire))
@@ -129,7 +129,7 @@ func (p *plan) isLetIn(ctx context.Context, shards []*shardResult) bool {
 
 func (p *plan) maySkipSolr(ctx context.Context, shard *shardResult) bool {
 	r, collection := p.recall, shard.target.Collection
-	if !slices.Contains(r.letIn, collection) && r.proof.MaySkipSolr(ctx, shard.target.Replicas[0], p.request.Handler) {
+	if !slices.Contains(r.letIn, collection) && r.proof.MaySkipSolr(ctx, shard.firstChoice(), p.request.Handler) {
 		r.letIn = append(r.letIn, collection)
 	}
 	return slices.Contains(r.letIn, collection)
@@ -137,7 +137,7 @@ func (p *plan) maySkipSolr(ctx context.Context, shard *shardResult) bool {
 
 // markOf is zero once another index than the marked one answers for the shard.
 func (p *plan) markOf(ctx context.Context, shard *shardResult) cache.Mark {
-	if len(shard.target.Replicas) == 0 || shard.isOvertaken || shard.replica != nil && shard.replica != shard.target.Replicas[0] {
+	if len(shard.target.Replicas) == 0 || shard.isOvertaken || shard.hasStandIn() {
 		return cache.Mark{}
 	}
 	return p.recall.proof.Mark(ctx, shard.position)

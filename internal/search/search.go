@@ -6,14 +6,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/solrgate/solrgate/cache"
 	"github.com/solrgate/solrgate/internal/dedup"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/solr/wire"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -27,62 +25,6 @@ type Request struct {
 	Received time.Time
 	// MaxWindow, unless 0, is how far down the hits a native search may reach.
 	MaxWindow int
-}
-
-// The plans of a native search. One that is refused before it is planned
-// counts as TwoPhase.
-const (
-	TwoPhase   = "two-phase"
-	SinglePass = "single-pass"
-	// Cached means that no shard was asked anything.
-	Cached = "cached"
-)
-
-// Answer is the gateway's own reply to a search, which may be an error. Many
-// searches may be given the same one, so nothing in it may be changed.
-type Answer struct {
-	Status int
-	Body   solr.Object
-	Format wire.Format
-	Plan   string
-	// Inexact lists what may differ from one index: scores, counts, facets.
-	Inexact []string
-	// Failures are those of shards that gave no answer.
-	Failures []error
-	// IsPartial means that it says partialResults.
-	IsPartial bool
-	// IsOutage means that another region might do better.
-	IsOutage bool
-
-	// isFromFirstChoices means that each shard's preferred replica gave its part.
-	isFromFirstChoices bool
-	// A remembered answer has these in place of Body.
-	encoded    []byte
-	compress   sync.Once
-	compressed []byte
-}
-
-// Encoded returns the body in the answer's format.
-func (a *Answer) Encoded() []byte {
-	if a.encoded != nil {
-		return a.encoded
-	}
-	return encode(a.Format, a.Body)
-}
-
-func encode(format wire.Format, body solr.Object) []byte {
-	buffer := borrowBuffer()
-	defer buffer.release()
-	if buffer.bytes = format.Append(buffer.bytes[:0], body); cap(buffer.bytes) > maxPooledBytes {
-		return buffer.bytes
-	}
-	return slices.Clone(buffer.bytes)
-}
-
-// Compressed returns what compress makes of the encoded body, calling it only once.
-func (a *Answer) Compressed(compress func() []byte) []byte {
-	a.compress.Do(func() { a.compressed = compress() })
-	return a.compressed
 }
 
 // Searcher holds what searches share. It is safe for concurrent use.
@@ -128,7 +70,8 @@ func Check(ctx context.Context, view *router.View, handler string) Reason {
 func (p *plan) run(ctx context.Context) (*Answer, error) {
 	p.recall = p.newRecall()
 	defer p.recall.proof.Close()
-	if p.fixTime(); p.isGet() {
+	p.fixTime()
+	if p.isGet() {
 		return p.get(ctx)
 	}
 	for _, target := range p.targets {
@@ -137,7 +80,7 @@ func (p *plan) run(ctx context.Context) (*Answer, error) {
 		}
 	}
 	p.filters = p.searcher.Duplicates.Guess(p.view, p.targets, p.request.Received)
-	return p.searchOnce(ctx)
+	return p.recallOrSearch(ctx)
 }
 
 var errGuessedWrong = errors.New("the query has other terms than were guessed")
@@ -159,13 +102,14 @@ func (p *plan) search(ctx context.Context) (*Answer, error) {
 		case err != nil && (refusal == nil || refusal.Setting == ""):
 			return nil, err // Only a limit can be passed by what is remembered.
 		case !p.isFresh(ctx, shards), !p.isLetIn(ctx, shards):
+			// It runs again, without what has been disproved.
 		case err != nil:
 			return nil, err
 		default:
 			return p.answer(shards, merged), nil
 		}
 		for i, shard := range shards {
-			if shard.replica != nil && shard.replica != shard.target.Replicas[0] {
+			if shard.hasStandIn() {
 				p.targets[i] = shard.nextTarget() // The first is not waited for twice.
 				p.recall.proof.Drop(i)
 			}
@@ -190,8 +134,7 @@ func (p *plan) attempt(ctx context.Context, shards []*shardResult, mayGuess bool
 	if err := p.fatalFailure(shards); err != nil {
 		return page{}, err
 	}
-	watched := p.watchFilters()
-	p.findEmpty(ctx, answering(shards), watched)
+	watched := p.findEmpty(ctx, answering(shards))
 	for turn := 1; ; turn++ {
 		p.pickNearest(ctx, answering(shards))
 		p.setCeilings(shards)

@@ -31,7 +31,7 @@ func (p *plan) talliesOutlastScores() bool {
 }
 
 func (p *plan) jsonFacetsRefer() bool {
-	return p.jsonFacets != nil && (p.referenced != nil || strings.Contains(facet.JSONText(p.jsonFacets), "{!"))
+	return p.jsonFacets != nil && (p.referenced != nil || strings.Contains(p.jsonFacetsText, "{!"))
 }
 
 // counts completes the parameters of a request that runs the query for its counts alone.

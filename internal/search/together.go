@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/solrgate/solrgate/internal/search/facet"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/router"
 )
@@ -112,7 +111,7 @@ func (p *plan) hasParser(matches func(local solr.Params) bool) bool {
 		}
 	}
 	// JSON can spell a query in other letters.
-	if p.jsonFacets != nil && params.Mention(`\u`) && namesParser(facet.JSONText(p.jsonFacets), params, matches) {
+	if params.Mention(`\u`) && namesParser(p.jsonFacetsText, params, matches) {
 		return true
 	}
 	return params.Has("defType") && matches(solr.Params{"type": params["defType"]})

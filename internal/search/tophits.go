@@ -36,6 +36,12 @@ type shardResult struct {
 	err     error
 }
 
+// firstChoice is the replica under whose mark the shard's entries are kept.
+func (s *shardResult) firstChoice() *cluster.Replica { return s.target.Replicas[0] }
+
+// hasStandIn means that another replica has answered in its place.
+func (s *shardResult) hasStandIn() bool { return s.replica != nil && s.replica != s.firstChoice() }
+
 // nextTarget tries first the replica that last answered.
 func (s *shardResult) nextTarget() router.Target { return s.target.StartingWith(s.replica) }
 
@@ -130,7 +136,7 @@ func (p *plan) topHitsCalls(ctx context.Context, shards []*shardResult, withFiel
 		c := call{shard: shard, phase: phase}
 		switch {
 		case shard.emptiedBy != "" && !slices.ContainsFunc(tallying, p.uses):
-			shard.topHits, shard.replica = topHits{list: &solr.DocumentList{NumFoundExact: true}}, shard.target.Replicas[0]
+			shard.topHits, shard.replica = topHits{list: &solr.DocumentList{NumFoundExact: true}}, shard.firstChoice()
 			continue
 		case shard.emptiedBy != "":
 			c.params = encode(form{emptiedBy: shard.emptiedBy})

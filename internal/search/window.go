@@ -67,10 +67,13 @@ func (p *plan) firstCeiling(part float64) int {
 	return min(rows, int(1.25*share+4*math.Sqrt(share))+10)
 }
 
+// WindowSetting is the Setting of the error for a search that passes MaxWindow.
+const WindowSetting = "limits.result_window"
+
 // checkWindow refuses a search that has more hits than the limit lets it reach.
 func (p *plan) checkWindow(merged page) error {
 	if limit, found := p.request.MaxWindow, merged.counts.NumFound; p.mayPassLimit() && found > int64(limit) {
-		return solr.PastLimit(http.StatusBadRequest, "limits.result_window",
+		return solr.PastLimit(http.StatusBadRequest, WindowSetting,
 			"start plus rows may reach %d hits, and this search has %d: page with cursorMark, or use /export", limit, found)
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/solr/javabin"
 	"github.com/solrgate/solrgate/internal/stream/expr"
 	"github.com/solrgate/solrgate/router"
 )
@@ -124,27 +123,17 @@ func (r *run) documents(view *router.View, request search.Request) (*solr.Docume
 	if delegation != nil {
 		return nil, delegation.Reason
 	}
-	// A remembered answer is only bytes.
-	body := answer.Body
-	if body == nil {
-		decoded, _ := javabin.Decode(string(answer.Encoded()))
-		body = solr.Entries(decoded)
-	}
-	if failure := solr.Entries(body.Get("error")); failure != nil {
-		message := solr.Text(failure.Get("msg"))
-		if strings.Contains(message, "limits.result_window") {
-			return nil, reasonSize
-		}
-		return nil, solr.Errorf(answer.Status, "%s", message)
-	}
-	if err := errors.Join(answer.Failures...); err != nil {
-		return nil, fmt.Errorf("the search of %s is partial: %w", view.Names(), err)
-	}
-	if solr.Entries(body.Get("responseHeader")).Get("partialResults") != nil {
+	list := answer.Documents()
+	switch {
+	case answer.Err != nil && answer.Err.Setting == search.WindowSetting:
+		return nil, reasonSize
+	case answer.Err != nil:
+		return nil, solr.Errorf(answer.Status, "%s", answer.Err.Message)
+	case answer.Failures != nil:
+		return nil, fmt.Errorf("the search of %s is partial: %w", view.Names(), errors.Join(answer.Failures...))
+	case answer.IsPartial:
 		return nil, solr.Errorf(http.StatusBadRequest, "the search of %s ran into a limit of its own, and is partial", view.Names())
-	}
-	list, isList := body.Get("response").(*solr.DocumentList)
-	if !isList {
+	case list == nil:
 		return nil, search.ReasonHandler
 	}
 	r.mark(answer.Inexact...)
