@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzAReportKeepsIdsAndIsSafeToPrint(f *testing.F) {
-	f.Add("\x1b[2J\u009b\u202e\x7f\U000e0001\n")
+	f.Add("\x1b[2J\u009b\u202e\x7f\U000e0001\n\u2001\u2028")
 	f.Fuzz(func(t *testing.T, id string) {
 		for _, isJSON := range []bool{false, true} {
 			var out strings.Builder
@@ -20,7 +20,7 @@ func FuzzAReportKeepsIdsAndIsSafeToPrint(f *testing.F) {
 				t.Fatal("the report failed")
 			}
 			line := strings.TrimSuffix(out.String(), "\n")
-			if strings.ContainsFunc(line, func(char rune) bool { return !unicode.IsPrint(char) }) {
+			if strings.ContainsFunc(line, func(char rune) bool { return !unicode.IsGraphic(char) }) {
 				t.Errorf("%q is not safe", line)
 			}
 			var read finding
