@@ -13,25 +13,9 @@ import (
 // maxExplainedBody is how much of a reply an Explanation has.
 const maxExplainedBody = 64 << 10
 
-// Explanation is a search's reply, with how it came about.
-type Explanation struct {
-	Status int
-	// Plan is empty for a request that was refused before it had one.
-	Plan, Reason, Region string
-	Inexact              []string
-	RequestID            string
-	ContentType          string
-	// Body is Solr's and the caller's text. IsCut means that it is only the start.
-	Body  []byte
-	IsCut bool
-	// Took is the time to the start of the reply, which is where Rounds end.
-	Took   time.Duration
-	Rounds []router.TimedRound
-}
-
 // Explain runs a GET as it would a client's, but under read_only, so all that is
 // not a read gets a 403. The path, such as /solr/films/select, and the query are escaped.
-func (g *Gateway) Explain(ctx context.Context, path, query, authorization string) Explanation {
+func (g *Gateway) Explain(ctx context.Context, path, query, authorization string) router.Explanation {
 	options := *g.options.Load()
 	options.ReadOnly = true
 	ctx, cancel := context.WithTimeout(ctx, 2*options.Timeout) // The search's own deadline comes first.
@@ -47,7 +31,7 @@ func (g *Gateway) Explain(ctx context.Context, path, query, authorization string
 	answer := g.handleUnder(ctx, r, &options)
 	defer answer.Discard()
 
-	e := Explanation{
+	e := router.Explanation{
 		Status: answer.status, Plan: answer.plan, Reason: answer.reason, Region: answer.header.Get(headerRegion),
 		ContentType: answer.header.Get("Content-Type"), Body: answer.body,
 	}

@@ -67,7 +67,7 @@ func runGateway(ctx context.Context, settings *config.Settings, ports listeners,
 	if err != nil {
 		return err
 	}
-	status := newStatus(telemetry, gateway, statusOptions(settings, options))
+	status := admin.NewStatus(telemetry, admin.Gateway{Version: version(), Explain: gateway.Explain}, statusOptions(settings, options))
 	go status.Run(background)
 	if reloads != nil {
 		go reloads.run(ctx, settings, func(next *config.Settings) error {

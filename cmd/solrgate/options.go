@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/solrgate/solrgate/internal/admin"
 	"github.com/solrgate/solrgate/internal/config"
 	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/update"
@@ -44,6 +45,10 @@ func proxyOptions(s *config.Settings) (proxy.Options, error) {
 		options.TLS = &tls.Config{Certificates: certificates, NextProtos: []string{"h2", "http/1.1"}}
 	}
 	return options, err
+}
+
+func statusOptions(s *config.Settings, options proxy.Options) admin.StatusOptions {
+	return admin.StatusOptions{Regions: options.Regions, Hosts: append([]string{s.AdminListen}, s.AdminHosts...), SearchesFromAnywhere: s.AdminSearch}
 }
 
 func writeOptions(s *config.Settings) update.Options {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/solrgate/solrgate/internal/search"
@@ -13,20 +12,6 @@ import (
 
 // maxSearch bounds what the search box sends.
 const maxSearch = 1 << 20
-
-// Explanation is a search's reply, with how it came about. It has the fields of
-// proxy.Explanation, which this package cannot import.
-type Explanation struct {
-	Status               int
-	Plan, Reason, Region string
-	Inexact              []string
-	RequestID            string
-	ContentType          string
-	Body                 []byte
-	IsCut                bool
-	Took                 time.Duration
-	Rounds               []router.TimedRound
-}
 
 // searchReport has its times in milliseconds from the search's arrival.
 type searchReport struct {
@@ -92,7 +77,7 @@ func (s *Status) search(w http.ResponseWriter, r *http.Request) {
 	sendJSON(w, r, newSearchReport(s.gateway.Explain(r.Context(), asked.Path, asked.Query, asked.Authorization)))
 }
 
-func newSearchReport(e Explanation) searchReport {
+func newSearchReport(e router.Explanation) searchReport {
 	result := searchReport{
 		Status: e.Status, Plan: e.Plan, Reason: e.Reason, Region: e.Region, Inexact: e.Inexact, RequestID: e.RequestID,
 		Body: string(e.Body), IsCut: e.IsCut, Took: milliseconds(e.Took),

@@ -31,7 +31,7 @@ type StatusOptions struct {
 // Gateway is the gateway that a status page is about.
 type Gateway struct {
 	Version string
-	Explain func(ctx context.Context, path, query, authorization string) Explanation
+	Explain func(ctx context.Context, path, query, authorization string) router.Explanation
 }
 
 // Status is the status page.

@@ -75,8 +75,8 @@ func TestTheBoxIsForLoopbackUnlessOpened(t *testing.T) {
 		{true, "192.0.2.1:1", `{"authorization": "a\r\nb: c"}`, http.StatusBadRequest},
 		{true, "192.0.2.1:1", `{"query": "` + strings.Repeat("q", maxSearch) + `"}`, http.StatusBadRequest},
 	} {
-		status := NewStatus(&Telemetry{}, Gateway{Explain: func(context.Context, string, string, string) Explanation {
-			return Explanation{Rounds: rounds, Body: []byte("cut \xe6")}
+		status := NewStatus(&Telemetry{}, Gateway{Explain: func(context.Context, string, string, string) router.Explanation {
+			return router.Explanation{Rounds: rounds, Body: []byte("cut \xe6")}
 		}}, StatusOptions{SearchesFromAnywhere: test.isOpen})
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/status/search", strings.NewReader(test.body))
 		request.Header.Set("Content-Type", "application/json")
