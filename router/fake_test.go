@@ -150,11 +150,13 @@ func onFakeClock(t *testing.T, test func(t *testing.T, start func(name string, n
 				t.Fatal(err)
 			}
 			// What falls on one instant runs in any order, so the watcher's ticks, the
-			// monitor's and the test's steps are set apart.
+			// monitor's and the test's steps are set apart, and by no whole number of
+			// milliseconds, or a search would still end on a tick.
+			const apart = 113*time.Millisecond + 7*time.Microsecond
 			go watcher.Run(ctx)
-			time.Sleep(113 * time.Millisecond)
+			time.Sleep(apart)
 			go region.Monitor(ctx)
-			time.Sleep(113 * time.Millisecond)
+			time.Sleep(apart)
 			time.Sleep(time.Second)
 			return region
 		})
@@ -226,6 +228,7 @@ func drive(length time.Duration, collection string, regions ...*fakeRegion) tall
 	sum, end := tally{by: map[string]int{}}, time.Now().Add(length)
 	for client := range 4 {
 		clients.Go(func() {
+			time.Sleep(time.Duration(client) * 50 * time.Microsecond) // Out of step, so that they take turns in one order.
 			for n := 0; time.Now().Before(end); n++ {
 				answer := search(all, collection, fmt.Sprint(client, n))
 				mu.Lock()

@@ -7,35 +7,46 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/solrgate/solrgate/internal/cluster"
+	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/router"
 )
 
 var idAndVersion = []field{{"id", kindText}, {"_version_", kindInteger}}
 
-// mergeOf merges what /export gives on a fake core for each handler.
-func mergeOf(t *testing.T, cores ...http.HandlerFunc) *Merged {
+// core is a fake node with one core, which gives its reply to /export.
+type core func(ctx context.Context) (*http.Response, error)
+
+func (c core) Stream(ctx context.Context, _ transport.Exchange) (*http.Response, error) {
+	return c(ctx)
+}
+
+func (core) Query(context.Context, transport.Query) (transport.Reply, error) {
+	return transport.Reply{Status: http.StatusNotFound}, nil
+}
+
+func (core) Close() {}
+
+// mergeOf needs synctest's clock, which also fails a test that leaves a request running.
+func mergeOf(t *testing.T, cores ...core) *Merged {
 	t.Helper()
-	mux := http.NewServeMux()
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close) // It hangs if a request is left running.
-	shards := map[string][]string{}
-	for i, core := range cores {
+	shards, byHost := map[string][]string{}, map[string]core{}
+	for i, c := range cores {
 		name := fmt.Sprint("s", i)
-		mux.HandleFunc("/solr/"+name+exportHandler, func(w http.ResponseWriter, r *http.Request) {
-			_ = r.ParseForm() // Only then does the server notice a client leave.
-			core(w, r)
-		})
-		shards[name] = []string{server.URL + "/solr/" + name}
+		shards[name], byHost[name] = []string{"http://" + name + "/solr/" + name}, c
 	}
-	watcher, err := cluster.NewWatcher(cluster.Options{Static: cluster.StaticShards{"c": shards}, Interval: time.Hour, Log: slog.New(slog.DiscardHandler)})
+	watcher, err := cluster.NewWatcher(cluster.Options{
+		Static: cluster.StaticShards{"c": shards}, Interval: time.Hour, Log: slog.New(slog.DiscardHandler),
+		Connect: func(base *url.URL, _ transport.Options) transport.Client { return byHost[base.Host] },
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +60,7 @@ func mergeOf(t *testing.T, cores ...http.HandlerFunc) *Merged {
 	for _, shard := range view.Collections[0].Shards {
 		replicas = append(replicas, shard.Replicas...)
 	}
-	source := &Source{view: view, fields: idAndVersion, streaming: exportHandler, stallTimeout: 500 * time.Millisecond}
+	source := &Source{view: view, fields: idAndVersion, streaming: exportHandler}
 	merged := source.Merge(context.WithoutCancel(t.Context()), replicas, nil)
 	t.Cleanup(merged.Close)
 	return merged
@@ -59,38 +70,53 @@ func head(numFound int) string {
 	return fmt.Sprintf(`{"responseHeader":{"status":0},"response":{"numFound":%d,"docs":[`, numFound)
 }
 
-func saying(body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }
+func answering(status int, body string) core {
+	return func(context.Context) (*http.Response, error) {
+		return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body))}, nil
+	}
 }
 
-func stallingAfter(body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if body != "" {
-			saying(body)(w, r)
-			w.(http.Flusher).Flush()
-		}
-		<-r.Context().Done()
+func saying(body string) core { return answering(http.StatusOK, body) }
+
+func silent(ctx context.Context) (*http.Response, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+// writing never ends its reply.
+func writing(write func(io.Writer)) core {
+	return func(ctx context.Context) (*http.Response, error) {
+		body, feed := io.Pipe()
+		context.AfterFunc(ctx, func() { _ = feed.CloseWithError(ctx.Err()) })
+		go write(feed)
+		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
 	}
+}
+
+func stallingAfter(body string) core {
+	return writing(func(w io.Writer) { _, _ = io.WriteString(w, body) })
 }
 
 func TestMergeOrdersByBytesAndKeepsVersionsWhole(t *testing.T) {
-	merged := mergeOf(t,
-		saying(head(2)+`{"id":"a","_version_":9007199254740993},{"id":"\ud83d\ude00"}]}}`),
-		saying(head(0)+`]}}`),
-		saying(head(2)+`{"other":[1],"id":"Z"},{"id":"\uff5e"}]}}`))
-	var got []string
-	for merged.Next() {
-		row, replica := merged.Row()
-		got = append(got, fmt.Sprint(replica.Core, row))
-	}
-	if want := []string{"s2[Z ]", "s0[a 9007199254740993]", "s2[～ ]", "s0[😀 ]"}; merged.Err() != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, merged.Err())
-	}
+	synctest.Test(t, func(t *testing.T) {
+		merged := mergeOf(t,
+			saying(head(2)+`{"id":"a","_version_":9007199254740993},{"id":"\ud83d\ude00"}]}}`),
+			saying(head(0)+`]}}`),
+			saying(head(2)+`{"other":[1],"id":"Z"},{"id":"\uff5e"}]}}`))
+		var got []string
+		for merged.Next() {
+			row, replica := merged.Row()
+			got = append(got, fmt.Sprint(replica.Core, row))
+		}
+		if want := []string{"s2[Z ]", "s0[a 9007199254740993]", "s2[～ ]", "s0[😀 ]"}; merged.Err() != nil || !slices.Equal(got, want) {
+			t.Errorf("got %q, %v", got, merged.Err())
+		}
+	})
 }
 
 func TestMergeNeverEndsCleanlyWithoutAllRows(t *testing.T) {
-	for want, core := range map[string]http.HandlerFunc{
-		"HTTP 404":            http.NotFound,
+	for want, broken := range map[string]core{
+		"HTTP 404":            answering(http.StatusNotFound, ""),
 		"No sort":             saying(`{"responseHeader":{"status":400},"response":{"numFound":0,"docs":[{"EXCEPTION":"No sort"}]}}`),
 		"status is a failure": saying(`{"responseHeader":{"status":400},"response":{"numFound":0,"docs":[]}}`),
 		"midway":              saying(head(2) + `{"id":"a"},{"EXCEPTION":"midway"}]}}`),
@@ -100,39 +126,41 @@ func TestMergeNeverEndsCleanlyWithoutAllRows(t *testing.T) {
 		"1 documents of 2":    saying(head(2) + `{"id":"a"}]}}`),
 		"out of order":        saying(head(2) + `{"id":"b"},{"id":"a"}]}}`),
 		"has no id":           saying(head(1) + `{"_version_":1}]}}`),
-		"has stalled":         stallingAfter(""),
+		"has stalled":         silent,
 		"core has stalled":    stallingAfter(head(2) + `{"id":"a"},`),
 	} {
-		t.Run(want, func(t *testing.T) {
-			merged := mergeOf(t, saying(head(1)+`{"id":"m"}]}}`), core)
+		synctest.Test(t, func(t *testing.T) {
+			merged := mergeOf(t, saying(head(1)+`{"id":"m"}]}}`), broken)
 			for merged.Next() {
 				continue
 			}
 			if got := fmt.Sprint(merged.Err()); !strings.Contains(got, want) || !strings.Contains(got, "shard s1") {
-				t.Errorf("got %s", got)
+				t.Errorf("got %s, want %s", got, want)
 			}
 		})
 	}
 }
 
 func TestAPausedReaderHoldsTheCoreBackAndIsNoStall(t *testing.T) {
-	const rows = 100_000
-	var sent atomic.Int64
-	merged := mergeOf(t, func(w http.ResponseWriter, _ *http.Request) {
-		_, err := io.WriteString(w, head(rows))
-		for ; err == nil && sent.Load() < rows; sent.Add(1) {
-			_, err = fmt.Fprintf(w, `{"id":"%02000d"},`, sent.Load())
+	synctest.Test(t, func(t *testing.T) {
+		const rows = 4000
+		var sent atomic.Int64
+		merged := mergeOf(t, writing(func(w io.Writer) {
+			_, err := io.WriteString(w, head(rows))
+			for ; err == nil && sent.Load() < rows; sent.Add(1) {
+				_, err = fmt.Fprintf(w, `{"id":"%02000d"},`, sent.Load())
+			}
+		}))
+		time.Sleep(2 * stallTimeout)
+		if sent.Load() > rows/4 {
+			t.Errorf("the core sent %d rows that nobody read", sent.Load())
+		}
+		for range rows / 4 {
+			if !merged.Next() {
+				t.Fatal(merged.Err())
+			}
 		}
 	})
-	time.Sleep(700 * time.Millisecond)
-	if sent.Load() > rows/4 {
-		t.Errorf("the core sent %d rows that nobody read", sent.Load())
-	}
-	for range rows / 4 {
-		if !merged.Next() {
-			t.Fatal(merged.Err())
-		}
-	}
 }
 
 func TestValuesSortByMagnitude(t *testing.T) {

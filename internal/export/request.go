@@ -30,7 +30,7 @@ func (s *Source) open(ctx context.Context, replica *cluster.Replica, handler str
 		params = params.Clone()
 		params.Set("rows", exportRows)
 	}
-	return request(ctx, s.view, replica, handler, params.Encode(), s.fields, func(waited time.Duration) bool { return waited >= s.stallTimeout })
+	return request(ctx, s.view, replica, handler, params.Encode(), s.fields, func(waited time.Duration) bool { return waited >= stallTimeout })
 }
 
 // request asks hasStalled about each wait that has lasted another stallCheck.

@@ -31,7 +31,6 @@ type Source struct {
 	// streaming serves long answers and paging short ones. Either stands in
 	// where the config or the schema rules the other out.
 	streaming, paging string
-	stallTimeout      time.Duration
 }
 
 type field struct {
@@ -52,7 +51,7 @@ func NewSource(view *router.View, config *cluster.Config, names ...string) (*Sou
 	if config.Schema.UniqueKey == "" {
 		return nil, errors.New("the schema has no uniqueKey")
 	}
-	s := &Source{view: view, stallTimeout: stallTimeout}
+	s := &Source{view: view}
 	hasDocValues := true
 	for i, name := range slices.Concat([]string{config.Schema.UniqueKey}, names) {
 		declared, exists := config.Schema.Field(name)
@@ -160,7 +159,7 @@ func (s *Source) IsUnique(ctx context.Context, replica *cluster.Replica, field s
 	params.Set("wt", "javabin")
 	params.Set("rows", "0")
 	params.Set("json.facet", fmt.Sprintf(`{shared:{type:terms,field:%q,method:stream,sort:"index asc",mincount:2,limit:1,cacheDf:-1}}`, field))
-	ctx, cancel := context.WithTimeout(ctx, s.stallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
 	defer cancel()
 	reply, err := s.view.Ask(ctx, replica, "scan", s.paging, params.Encode())
 	facets := solr.Entries(reply.Get("facets"))
