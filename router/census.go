@@ -78,7 +78,7 @@ func (r *Router) Census() Census {
 		if live {
 			s = v.nodeStanding(of)
 		}
-		n, known := load[node](&r.nodes, of.URL)
+		n, known := r.nodes.load(of.URL)
 		census.Nodes = append(census.Nodes, NodeCensus{of, s.String(), live, known && n.breaker.isOpen.Load()})
 	}
 	slices.SortFunc(census.Nodes, func(a, b NodeCensus) int { return cmp.Compare(a.URL, b.URL) })
@@ -87,7 +87,7 @@ func (r *Router) Census() Census {
 
 func (v *View) replicaCensus(replica *cluster.Replica) ReplicaCensus {
 	census := ReplicaCensus{Standing: v.standing(replica, 1).String()}
-	c, known := load[core](&v.router.cores, replica.URL)
+	c, known := v.router.cores.load(replica.URL)
 	if !known {
 		return census
 	}

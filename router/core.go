@@ -47,27 +47,12 @@ type core struct {
 	reported standing
 }
 
-func load[T any](from *sync.Map, key string) (*T, bool) {
-	value, _ := from.Load(key)
-	typed, found := value.(*T)
-	return typed, found
-}
-
-func loadOrMake[T any](from *sync.Map, key string, fresh func() *T) *T {
-	for {
-		if value, found := load[T](from, key); found {
-			return value
-		}
-		from.LoadOrStore(key, fresh())
-	}
-}
-
 func (r *Router) node(of *cluster.Node) *node {
-	return loadOrMake(&r.nodes, of.URL, func() *node { return &node{breaker: r.newBreaker(forNode, 5, half)} })
+	return r.nodes.loadOrMake(of.URL, func() *node { return &node{breaker: r.newBreaker(forNode, 5, half)} })
 }
 
 func (r *Router) core(replica *cluster.Replica) *core {
-	return loadOrMake(&r.cores, replica.URL, func() *core { return &core{node: r.node(replica.Node), breaker: r.newBreaker(forReplica, 3, half)} })
+	return r.cores.loadOrMake(replica.URL, func() *core { return &core{node: r.node(replica.Node), breaker: r.newBreaker(forReplica, 3, half)} })
 }
 
 func (c *core) standing(lot float64, warmUp time.Duration) standing {

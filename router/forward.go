@@ -17,10 +17,8 @@ import (
 	"github.com/solrgate/solrgate/internal/transport"
 )
 
-const (
-	// maxReadAttempts keeps a read that no node can answer from visiting them all.
-	maxReadAttempts = 3
-)
+// maxReadAttempts keeps a read that no node can answer from visiting them all.
+const maxReadAttempts = 3
 
 // Delegation is a request that Solr answers itself.
 type Delegation struct {
@@ -84,7 +82,7 @@ func (v *View) Forward(ctx context.Context, d Delegation) (*http.Response, error
 			}
 			continue
 		case err != nil && !d.IsRead:
-			return nil, solr.Errorf(http.StatusBadGateway, "%s gave no answer, and may or may not have carried out the request: %v", next.node.URL, err)
+			return nil, mayHaveBeenDone(next.node.URL, err)
 		case err != nil:
 			failure = solr.Errorf(http.StatusServiceUnavailable, "%s gave no answer: %v", next.node.URL, err)
 		default:

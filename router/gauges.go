@@ -3,7 +3,6 @@ package router
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -60,17 +59,11 @@ func (g *gauges) observe(observer metric.Observer, v *View) {
 	}
 }
 
-func countOpen[T any](all *sync.Map, breakerOf func(*T) *breaker) (open int64) {
-	for _, one := range each[T](all) {
+func countOpen[T any](of *table[T], breakerOf func(*T) *breaker) (open int64) {
+	for _, one := range of.all {
 		if breakerOf(one).isOpen.Load() {
 			open++
 		}
 	}
 	return open
 }
-
-// Region returns the region's name.
-func (r *Router) Region() string { return r.options.Load().Region }
-
-// Has reports whether the region has a collection or alias, without waiting for a newer map.
-func (r *Router) Has(name string) bool { return r.watcher.Map().Resolve(name) != nil }

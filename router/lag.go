@@ -45,7 +45,7 @@ func (l *lag) observe(shown, newest int64, limit time.Duration) {
 
 func (v *View) checkLag(ctx context.Context) {
 	shards := map[*cluster.Shard]bool{}
-	for url, c := range each[core](&v.router.cores) {
+	for url, c := range v.router.cores.all {
 		replica := v.Map.ReplicaAt(url)
 		c.locked(func() {
 			if replica == nil || v.options.MaxLag == 0 || len(replica.Shard.Replicas) < 2 {

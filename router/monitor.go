@@ -44,34 +44,15 @@ func (r *Router) Monitor(ctx context.Context) {
 	}
 }
 
-func (r *Router) ownView(names string) *View {
-	v := &View{router: r, repeats: new(atomic.Int32), hasWayOut: true}
-	v.resolve(names)
-	return v.AsGateway()
-}
-
-// each yields the entries of one of the router's maps.
-func each[T any](from *sync.Map) func(yield func(string, *T) bool) {
-	return func(yield func(string, *T) bool) {
-		for key, value := range from.Range {
-			name, _ := key.(string)
-			typed, _ := value.(*T)
-			if !yield(name, typed) {
-				return
-			}
-		}
-	}
-}
-
 func (v *View) tendCores(ctx context.Context, work *sync.WaitGroup) {
 	inUse := map[string]bool{}
 	for _, node := range v.Map.Nodes {
 		inUse[node.URL] = true
 	}
-	for url, c := range each[core](&v.router.cores) {
+	for url, c := range v.router.cores.all {
 		replica := v.Map.ReplicaAt(url)
 		if replica == nil {
-			v.router.cores.Delete(url)
+			v.router.cores.forget(url)
 			continue
 		}
 		inUse[replica.Node.URL] = true
@@ -81,9 +62,9 @@ func (v *View) tendCores(ctx context.Context, work *sync.WaitGroup) {
 			cluster.GoUnlessBusy(work, &c.isProbing, func() { v.examine(ctx, replica, c) })
 		}
 	}
-	for url := range each[node](&v.router.nodes) {
+	for url := range v.router.nodes.all {
 		if !inUse[url] {
-			v.router.nodes.Delete(url)
+			v.router.nodes.forget(url)
 		}
 	}
 }

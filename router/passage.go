@@ -34,13 +34,13 @@ func (v *View) passage() *passage {
 		return nil
 	}
 	r := v.router
-	return loadOrMake(&r.passages, name, func() *passage {
+	return r.passages.loadOrMake(name, func() *passage {
 		return &passage{breaker: r.newBreaker(forCollection, minRequests, func() float64 { return r.options.Load().FailureShare })}
 	})
 }
 
 func (r *Router) isFailing(name string) bool {
-	p, known := load[passage](&r.passages, name)
+	p, known := r.passages.load(name)
 	return known && p.breaker.isOpen.Load()
 }
 
@@ -107,10 +107,10 @@ func (v *View) shardsStanding(params solr.Params) standing {
 }
 
 func (v *View) tendPassages(ctx context.Context, work *sync.WaitGroup) {
-	for name, p := range each[passage](&v.router.passages) {
+	for name, p := range v.router.passages.all {
 		switch {
 		case v.Map.Resolve(name) == nil:
-			v.router.passages.Delete(name)
+			v.router.passages.forget(name)
 		case p.breaker.isOpen.Load():
 			cluster.GoUnlessBusy(work, &p.isProbing, func() { v.router.ownView(name).probePassage(ctx, p) })
 		}

@@ -61,17 +61,6 @@ func (p Policies) of(names string, collections []*cluster.Collection) Policy {
 	return all
 }
 
-// Each of these draws a session's lot independently of the others.
-const (
-	lotForRollout = iota + 1
-	lotForReplica
-	lotForRegion
-)
-
-// lot is a session's number in [0, 1). A share takes the sessions below it, so
-// one that grows never gives a session back, and all gateways agree.
-func lot(session, purpose uint64) float64 { return float64(mix(session, purpose)>>11) / (1 << 53) }
-
 // IsLeftToSolr reports whether the request's session is outside the share that
 // is served natively.
 func (v *View) IsLeftToSolr(params solr.Params) bool {

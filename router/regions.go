@@ -23,9 +23,7 @@ func (rs Regions) Views(home *View, params solr.Params) []*View {
 	for _, r := range rs[1:] {
 		v := &View{router: r, caller: home.caller, repeats: home.repeats, isBorrowed: true}
 		v.resolve(home.names)
-		if login, found := v.options.Logins[v.caller.Authorization]; found {
-			v.caller.Authorization = login
-		}
+		v.caller = v.caller.loggedIn(v.options)
 		if (v.Collections != nil || !v.Map.Connected) && home.meansTheSameIn(v, params) {
 			views = append(views, v)
 		}
@@ -42,6 +40,22 @@ func (rs Regions) Views(home *View, params solr.Params) []*View {
 		v.hasWayOut = i > 0 || able > 1
 	}
 	return views
+}
+
+// Others returns a view of names in each region but home, in whatever state it is.
+func (rs Regions) Others(ctx context.Context, home *View, names string) (views []*View) {
+	for _, r := range rs[1:] {
+		views = append(views, r.View(ctx, names, nil, home.caller.loggedIn(r.options.Load())))
+	}
+	return views
+}
+
+// loggedIn returns the caller as another region knows it.
+func (c Caller) loggedIn(there *Options) Caller {
+	if login, found := there.Logins[c.Authorization]; found {
+		c.Authorization = login
+	}
+	return c
 }
 
 // meansTheSameIn is false for a request that picks cores, or shards that the

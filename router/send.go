@@ -36,15 +36,12 @@ type Message struct {
 // *solr.Error.
 func (v *View) Send(ctx context.Context, node *cluster.Node, message Message) (io.ReadCloser, error) {
 	exchange := transport.Exchange{Method: http.MethodGet, Path: transport.Prefix + message.Path, Query: message.Query, Header: http.Header{}}
-	ctx, watch := v.start(ctx, step{phase: cmp.Or(message.Phase, "admin"), round: noRound, node: node, replica: message.Replica})
-	v.introduce(ctx, propagation.HeaderCarrier(exchange.Header))
 	if message.ContentType != "" {
 		exchange.Method, exchange.Length = http.MethodPost, int64(len(message.Body))
 		exchange.Body = io.NopCloser(strings.NewReader(message.Body))
 		exchange.Header.Set("Content-Type", message.ContentType)
 	}
-	response, err := v.client(node).Stream(ctx, exchange)
-	watch.stop(failureOf(response, err))
+	response, err := v.sendOnce(ctx, cmp.Or(message.Phase, "admin"), node, message.Replica, exchange)
 	if err != nil {
 		return nil, fmt.Errorf("%s%s: %w", node.URL, message.Path, err)
 	}
@@ -53,6 +50,24 @@ func (v *View) Send(ctx context.Context, node *cluster.Node, message Message) (i
 	}
 	_, failure := ReadReply(response)
 	return nil, fmt.Errorf("%s%s: %w", node.URL, message.Path, failure)
+}
+
+// sendOnce makes a streamed call that is a round by itself. replica may be nil.
+func (v *View) sendOnce(ctx context.Context, phase string, node *cluster.Node, replica *cluster.Replica, exchange transport.Exchange) (*http.Response, error) {
+	ctx, watch := v.start(ctx, step{phase: phase, round: noRound, node: node, replica: replica})
+	v.introduce(ctx, propagation.HeaderCarrier(exchange.Header))
+	response, err := v.client(node).Stream(ctx, exchange)
+	watch.stop(failureOf(response, err))
+	return response, err
+}
+
+// Failed takes the error that ended a reply from Send. If that may be the
+// replica's fault, it is probed, and avoided should the probe fail too.
+func (v *View) Failed(ctx context.Context, replica *cluster.Replica, err error) {
+	if ctx.Err() == nil && !IsCallersFault(err) {
+		v.router.core(replica).ended(outcomeOf(err), false)
+		v.router.watcher.Hint()
+	}
 }
 
 // ReadReply reads and closes a reply in javabin or JSON. An error comes with as
@@ -74,17 +89,4 @@ func ReadReply(response *http.Response) (solr.Object, *solr.Error) {
 		return nil, solr.Errorf(http.StatusBadGateway, "Solr's reply is cut short or cannot be read")
 	}
 	return body, nil
-}
-
-// errorIn returns the error of a reply that has one, or has a bad status.
-func errorIn(status int, body solr.Object) *solr.Error {
-	section := solr.Entries(body.Get("error"))
-	failure := &solr.Error{Status: status, Message: solr.Text(section.Get("msg")), Section: section}
-	if failure.Message == "" {
-		failure.Message = fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))
-	}
-	if failure.Status < http.StatusBadRequest {
-		failure.Status = http.StatusBadGateway
-	}
-	return failure
 }

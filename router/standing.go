@@ -47,14 +47,14 @@ func (v *View) standing(replica *cluster.Replica, lot float64) standing {
 		return down
 	}
 	worst := v.nodeStanding(replica.Node)
-	if c, known := load[core](&v.router.cores, replica.URL); known {
+	if c, known := v.router.cores.load(replica.URL); known {
 		worst = max(worst, c.standing(lot, v.options.WarmUp))
 	}
 	return worst
 }
 
 func (v *View) nodeStanding(of *cluster.Node) standing {
-	n, known := load[node](&v.router.nodes, of.URL)
+	n, known := v.router.nodes.load(of.URL)
 	switch silence := of.Silence(); {
 	case !of.Reachable(), silence >= hungAfter, known && n.breaker.isOpen.Load():
 		return down

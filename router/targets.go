@@ -32,6 +32,9 @@ func (t Target) StartingWith(replica *cluster.Replica) Target {
 	return t
 }
 
+// ErrUnknownCollection means that a view has no collections.
+var ErrUnknownCollection = errors.New("unknown collection")
+
 // Targets returns the shards that a request covers, each once, sorted by
 // shard name and then collection. An error means that Solr must be asked what
 // the parameters mean.

@@ -8,40 +8,10 @@ import (
 	"net/http"
 	"slices"
 
-	"go.opentelemetry.io/otel/propagation"
-
 	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/transport"
 )
-
-// Others returns a view of names in each region but home, in whatever state it is.
-func (rs Regions) Others(ctx context.Context, home *View, names string) (views []*View) {
-	for _, r := range rs[1:] {
-		caller := home.caller
-		if login, found := r.options.Load().Logins[caller.Authorization]; found {
-			caller.Authorization = login
-		}
-		views = append(views, r.View(ctx, names, nil, caller))
-	}
-	return views
-}
-
-// Beside returns the view of other names in the very same map.
-func (v *View) Beside(names string) *View {
-	other := *v
-	other.names, other.Collections = names, v.Map.Resolve(names)
-	return &other
-}
-
-// Newest returns a collection as it is now, or as it was if it has gone. A long
-// upload outlasts its view's map.
-func (v *View) Newest(collection *cluster.Collection) *cluster.Collection {
-	if newest := v.router.watcher.Map().Collections[collection.Name]; newest != nil {
-		return newest
-	}
-	return collection
-}
 
 // Update is a whole body for an update handler.
 type Update struct {
@@ -85,12 +55,12 @@ func (v *View) Post(ctx context.Context, shard *cluster.Shard, u Update) (*http.
 			break
 		}
 		tried = append(tried, replica.URL)
-		response, err := v.postTo(ctx, replica, u)
+		response, err := v.sendOnce(ctx, "update", replica.Node, replica, u.exchange(replica.Core))
 		switch {
 		case errors.Is(err, transport.ErrNotSent):
 			failure = solr.Errorf(http.StatusServiceUnavailable, "no replica can be reached: %v", err)
 		case err != nil:
-			return nil, solr.Errorf(http.StatusBadGateway, "%s gave no answer, and may or may not have carried out the request: %v", replica.URL, err)
+			return nil, mayHaveBeenDone(replica.URL, err)
 		case response.StatusCode == http.StatusNotFound:
 			_ = response.Body.Close()
 			failure = solr.Errorf(http.StatusServiceUnavailable, "%s has gone", replica.URL)
@@ -129,13 +99,4 @@ func nextWriter(shard *cluster.Shard, tried []string) (best *cluster.Replica) {
 		}
 	}
 	return best
-}
-
-func (v *View) postTo(ctx context.Context, replica *cluster.Replica, u Update) (*http.Response, error) {
-	exchange := u.exchange(replica.Core)
-	ctx, watch := v.start(ctx, step{phase: "update", round: noRound, replica: replica})
-	v.introduce(ctx, propagation.HeaderCarrier(exchange.Header))
-	response, err := v.client(replica.Node).Stream(ctx, exchange)
-	watch.stop(failureOf(response, err))
-	return response, err
 }
