@@ -9,19 +9,6 @@ import (
 	"github.com/solrgate/solrgate/router"
 )
 
-// Limits bound what one request may be, and how many may be under way. Sizes
-// are in bytes.
-type Limits struct {
-	URL, Body, Params, Nesting, ResultWindow int
-
-	Searches, Delegated, Streams, Others int
-	Connections                          int
-	// Buffered bounds the bodies and long replies that are held for clients.
-	Buffered int
-	// StreamMemory bounds the tuples that streams hold.
-	StreamMemory int
-}
-
 // lane is a class of requests with a limit of its own, so that no class can
 // starve another.
 type lane int
@@ -51,6 +38,25 @@ func (l lane) limit(limits *Limits) (n int, setting string) {
 type admission struct {
 	lanes                         [otherLane + 1]router.Gate
 	buffered, connections, tuples router.Gate
+}
+
+type limitedGate struct {
+	*router.Gate
+	limit   int
+	setting string
+}
+
+func (a *admission) gates(limits *Limits) []limitedGate {
+	gates := []limitedGate{
+		{&a.connections, limits.Connections, "limits.connections"},
+		{&a.buffered, limits.Buffered, "limits.buffered"},
+		{&a.tuples, limits.StreamMemory, "limits.stream_memory"},
+	}
+	for l := range otherLane + 1 {
+		limit, setting := l.limit(limits)
+		gates = append(gates, limitedGate{&a.lanes[l], limit, setting})
+	}
+	return gates
 }
 
 // ticket is what one request holds of the admission.

@@ -3,15 +3,12 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/solrgate/solrgate/internal/cluster"
 	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/solr"
-	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/router"
 )
 
@@ -39,29 +36,51 @@ type call struct {
 	ticket ticket
 }
 
-// screen works out what the request does and refuses what the settings forbid,
-// before any of it reaches Solr. params are the effective ones, if those matter.
-func (c *call) screen(ctx context.Context) (params solr.Params, refusal *solr.Error) {
-	// The config must come from a region that can show it.
-	views := c.options.Regions.Views(c.home, c.params)
-	c.kind = c.kindIn(ctx, views[0])
-	if refusal := c.readAll(); refusal != nil {
-		return nil, refusal
+// handleSolr takes a request to Solr from its arrival to the start of its reply.
+func (g *Gateway) handleSolr(ctx context.Context, r *request, options *Options) *reply {
+	ctx, span := g.telemetry.start(ctx, r)
+	c := newCall(ctx, r, options, &g.admission)
+	answer := g.carryOut(ctx, c)
+	if answer.plan == "" && c.kind == searching {
+		answer.plan = search.TwoPhase
 	}
-	if c.buffered != "" {
-		c.timeline.ID = cmp.Or(c.ownID(), c.timeline.ID) // Nothing has been sent under it yet.
+	if answer.plan != "" {
+		answer.header.Set(headerPlan, strings.TrimSuffix(answer.plan+": "+answer.reason, ": "))
 	}
-	// Only these three need to know more than the request shows before a plan is made.
-	params, isCertain := c.params, false
-	if c.kind.onlyReads() && (c.options.ReadOnly || len(c.options.Regions) > 1 || c.handler == "/stream") {
-		params, isCertain = search.Effective(ctx, views[0], c.searchRequest())
-		isCertain = isCertain && c.paramsErr == nil && !isReadOtherwise(c.params)
+	answer.header.Set(headerRequestID, r.timeline.ID)
+	view := cmp.Or(answer.view, c.home)
+	answer.header.Set(headerRegion, view.Region)
+	if len(view.Collections) > 0 {
+		answer.collection = view.Collections[0].Name
 	}
-	// A search that cannot be read is still a search, but an expression may be anything.
-	c.isRead = c.kind.onlyReads() && (isCertain || c.handler != "/stream") && c.writesBy(ctx, views[0], params) == ""
-	return params, c.authorize(ctx, views[0], params, isCertain)
+	took := r.timeline.End()
+	g.telemetry.finish(span, r, answer, took)
+	g.journal.note(ctx, c, answer, took)
+	return answer
 }
 
+func newCall(ctx context.Context, r *request, options *Options, lanes *admission) *call {
+	c := &call{request: r, options: options, params: solr.Params{}, ticket: ticket{admission: lanes}}
+	c.paramsErr = c.params.ParseQuery(r.query)
+	c.name, c.handler = splitPath(r.path)
+	if c.name == "" {
+		c.name, c.handler = splitV2Search(r.path)
+		c.isV2 = c.name != ""
+	}
+	r.timeline = &router.Timeline{ID: cmp.Or(c.ownID(), newRequestID()), Began: r.received}
+	caller := router.Caller{Authorization: r.header.Get("Authorization"), Session: c.session(), Timeline: r.timeline}
+	c.home = c.options.Regions[0].View(ctx, c.name, c.params, caller)
+	return c
+}
+
+// carryOut turns a panic into a reply, which is then counted like any other.
+func (g *Gateway) carryOut(ctx context.Context, c *call) (answer *reply) {
+	defer c.ticket.release()
+	defer g.survivePanic(c.request, &answer)
+	return c.ticket.follow(c.dispatch(ctx), c)
+}
+
+// dispatch sends a write to its targets, and anything else to one region after another.
 func (c *call) dispatch(ctx context.Context) *reply {
 	params, refusal := c.screen(ctx)
 	if refusal != nil {
@@ -89,6 +108,29 @@ func (c *call) dispatch(ctx context.Context) *reply {
 	})
 }
 
+// screen works out what the request does and refuses what the settings forbid,
+// before any of it reaches Solr. params are the effective ones, if those matter.
+func (c *call) screen(ctx context.Context) (params solr.Params, refusal *solr.Error) {
+	// The config must come from a region that can show it.
+	views := c.options.Regions.Views(c.home, c.params)
+	c.kind = c.kindIn(ctx, views[0])
+	if refusal := c.readAll(); refusal != nil {
+		return nil, refusal
+	}
+	if c.buffered != "" {
+		c.timeline.ID = cmp.Or(c.ownID(), c.timeline.ID) // Nothing has been sent under it yet.
+	}
+	// Only these three need to know more than the request shows before a plan is made.
+	params, isCertain := c.params, false
+	if c.kind.onlyReads() && (c.options.ReadOnly || len(c.options.Regions) > 1 || c.handler == "/stream") {
+		params, isCertain = search.Effective(ctx, views[0], c.searchRequest())
+		isCertain = isCertain && c.paramsErr == nil && !isReadOtherwise(c.params)
+	}
+	// A search that cannot be read is still a search, but an expression may be anything.
+	c.isRead = c.kind.onlyReads() && (isCertain || c.handler != "/stream") && c.writesBy(ctx, views[0], params) == ""
+	return params, c.authorize(ctx, views[0], params, isCertain)
+}
+
 // answer is one region's.
 func (c *call) answer(ctx, bounded context.Context, view *router.View) *reply {
 	searcher := c.options.Searchers[view.Region]
@@ -113,45 +155,12 @@ func (c *call) searchRequest() search.Request {
 	return search.Request{Handler: c.handler, Params: c.params, Received: c.received, MaxWindow: c.options.Limits.ResultWindow}
 }
 
-// splitPath takes /solr/NAME/HANDLER apart. Solr's node-wide paths and the
-// admin UI's files have no name.
-func splitPath(escaped string) (name, handler string) {
-	path, err := url.PathUnescape(escaped)
-	rest, isSolr := strings.CutPrefix(path, transport.Prefix+"/")
-	if err != nil || !isSolr {
-		return "", ""
-	}
-	name, handler, _ = strings.Cut(rest, "/")
-	switch name {
-	case "admin", "css", "img", "js", "libs", "partials", "ui", "____v2":
-		handler = ""
-	}
-	if handler == "" {
-		return "", ""
-	}
-	return name, "/" + strings.TrimSuffix(handler, "/")
-}
-
-var v2Search = regexp.MustCompile(`^(?:/api|/v2|/solr/____v2)/(?:c|collections)/([\w.,-]+)(/select|/query)/?$`)
-
-func splitV2Search(path string) (name, handler string) {
-	if parts := v2Search.FindStringSubmatch(path); parts != nil {
-		return parts[1], parts[2]
-	}
-	return "", ""
-}
-
-func (c *call) session() string {
-	if name := c.options.SessionHeader; name != "" {
-		if session := c.header.Get(name); session != "" {
-			return session
+// configOf returns that of the view's first collection, or nil if it cannot be had.
+func configOf(ctx context.Context, view *router.View) *cluster.Config {
+	if len(view.Collections) > 0 {
+		if config, err := view.Config(ctx, view.Collections[0]); err == nil {
+			return config
 		}
 	}
-	if name := c.options.SessionCookie; name != "" {
-		cookies := http.Request{Header: http.Header{"Cookie": c.header.Clone()["Cookie"]}}
-		if cookie, err := cookies.Cookie(name); err == nil {
-			return cookie.Value
-		}
-	}
-	return ""
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -111,56 +110,4 @@ func (g *Gateway) survivePanic(r *request, answer **reply) {
 	id := cmp.Or(r.timeline, &router.Timeline{}).ID
 	g.log.Error("panic", "request_id", id, "path", shown(r.path, maxShownName), "cause", cause, "stack", string(debug.Stack()))
 	*answer = errorReply(nil, solr.Errorf(http.StatusInternalServerError, "internal error in solrgate"))
-}
-
-func isForSolr(path string) bool { return isBelow(path, transport.Prefix) || isV2(path) || path == "/" }
-
-func isV2(path string) bool { return isBelow(path, "/api") || isBelow(path, "/v2") }
-
-func isBelow(path, root string) bool {
-	rest, found := strings.CutPrefix(path, root)
-	return found && (rest == "" || rest[0] == '/')
-}
-
-func newCall(ctx context.Context, r *request, options *Options, lanes *admission) *call {
-	c := &call{request: r, options: options, params: solr.Params{}, ticket: ticket{admission: lanes}}
-	c.paramsErr = c.params.ParseQuery(r.query)
-	c.name, c.handler = splitPath(r.path)
-	if c.name == "" {
-		c.name, c.handler = splitV2Search(r.path)
-		c.isV2 = c.name != ""
-	}
-	r.timeline = &router.Timeline{ID: cmp.Or(c.ownID(), newRequestID()), Began: r.received}
-	caller := router.Caller{Authorization: r.header.Get("Authorization"), Session: c.session(), Timeline: r.timeline}
-	c.home = c.options.Regions[0].View(ctx, c.name, c.params, caller)
-	return c
-}
-
-func (g *Gateway) handleSolr(ctx context.Context, r *request, options *Options) *reply {
-	ctx, span := g.telemetry.start(ctx, r)
-	c := newCall(ctx, r, options, &g.admission)
-	answer := g.carryOut(ctx, c)
-	if answer.plan == "" && c.kind == searching {
-		answer.plan = search.TwoPhase
-	}
-	if answer.plan != "" {
-		answer.header.Set(headerPlan, strings.TrimSuffix(answer.plan+": "+answer.reason, ": "))
-	}
-	answer.header.Set(headerRequestID, r.timeline.ID)
-	view := cmp.Or(answer.view, c.home)
-	answer.header.Set(headerRegion, view.Region)
-	if len(view.Collections) > 0 {
-		answer.collection = view.Collections[0].Name
-	}
-	took := r.timeline.End()
-	g.telemetry.finish(span, r, answer, took)
-	g.journal.note(ctx, c, answer, took)
-	return answer
-}
-
-// carryOut turns a panic into a reply, which is then counted like any other.
-func (g *Gateway) carryOut(ctx context.Context, c *call) (answer *reply) {
-	defer c.ticket.release()
-	defer g.survivePanic(c.request, &answer)
-	return c.ticket.follow(c.dispatch(ctx), c)
 }

@@ -55,22 +55,3 @@ func (g *Gateway) observe() error {
 	}
 	return errors.Join(errors.Join(problems...), err, router.Observe(func() router.Regions { return g.options.Load().Regions }))
 }
-
-type limitedGate struct {
-	*router.Gate
-	limit   int
-	setting string
-}
-
-func (a *admission) gates(limits *Limits) []limitedGate {
-	gates := []limitedGate{
-		{&a.connections, limits.Connections, "limits.connections"},
-		{&a.buffered, limits.Buffered, "limits.buffered"},
-		{&a.tuples, limits.StreamMemory, "limits.stream_memory"},
-	}
-	for l := range otherLane + 1 {
-		limit, setting := l.limit(limits)
-		gates = append(gates, limitedGate{&a.lanes[l], limit, setting})
-	}
-	return gates
-}

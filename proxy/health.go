@@ -49,7 +49,3 @@ func (g *Gateway) ready() *reply {
 		return textReply(http.StatusServiceUnavailable, "starting")
 	}
 }
-
-func textReply(status int, text string) *reply {
-	return bodyReply(status, "text/plain; charset=utf-8", []byte(text+"\n"))
-}

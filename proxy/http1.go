@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -120,4 +121,13 @@ func (h http1Headers) Clone() http.Header {
 		clone.Add(string(name), string(value))
 	}
 	return clone
+}
+
+// bulkBody spares fasthttp a system call for every 4 KiB.
+type bulkBody struct{ outgoingBody }
+
+func (bulkBody) SupportsBodyWriteTo() bool { return true }
+
+func (b bulkBody) WriteTo(w io.Writer) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{w}, b.outgoingBody, make([]byte, 80<<10))
 }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -28,24 +27,6 @@ func (r *reply) qualify(what []string, isSearch bool) error {
 		return nil
 	}
 	return r.editHead(wire.ClearExact)
-}
-
-// saysPartial looks at the start of a streamed reply, and leaves it as it is.
-func (r *reply) saysPartial() (isPartial bool, err error) {
-	const enough = 2 << 10
-	var seen bytes.Buffer
-	stream := r.stream
-	r.stream = afterClose(io.NopCloser(io.MultiReader(&seen, stream)), func() { _ = stream.Close() })
-	text := io.TeeReader(stream, &seen)
-	if r.header.Get("Content-Encoding") == "gzip" {
-		if text, err = gzip.NewReader(text); errors.Is(err, io.EOF) {
-			return false, nil // The reply to HEAD is empty.
-		} else if err != nil {
-			return false, err
-		}
-	}
-	head, err := io.ReadAll(io.LimitReader(text, enough))
-	return bytes.Contains(head, []byte("partialResults")) && wire.SaysPartial(string(head)), err
 }
 
 // editHead replaces the start of a streamed reply, which it leaves uncompressed.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/solrgate/solrgate/internal/search"
+	"github.com/solrgate/solrgate/internal/stream"
 	"github.com/solrgate/solrgate/internal/transport"
 	"github.com/solrgate/solrgate/router"
 )
@@ -31,9 +32,8 @@ const (
 func (k kind) onlyReads() bool { return k >= searching }
 
 func (c *call) kindIn(ctx context.Context, view *router.View) kind {
-	isGet := c.method == http.MethodGet || c.method == http.MethodHead
 	switch {
-	case !isGet && c.method != http.MethodPost, isBelow(c.handler, "/update"):
+	case !c.isGet() && c.method != http.MethodPost, isBelow(c.handler, "/update"):
 		return changing
 	case c.isV2, c.handler == "/admin/ping", c.handler == "/get" && !search.Handles(ctx, view, c.handler):
 		return lookingUp
@@ -45,7 +45,7 @@ func (c *call) kindIn(ctx context.Context, view *router.View) kind {
 		return lookingUp
 	case isBelow(c.handler, "/analysis"), c.handler == "/sql":
 		return inspecting
-	case !isGet, c.changesCluster(), strings.Contains(c.query, "stream."):
+	case !c.isGet(), c.changesCluster(), strings.Contains(c.query, "stream."):
 		return changing
 	case c.name == "" && !strings.Contains(c.path, "update") && !strings.Contains(c.path, "%"),
 		slices.ContainsFunc([]string{"/admin", "/config", "/schema"}, func(root string) bool { return isBelow(c.handler, root) }):
@@ -55,16 +55,22 @@ func (c *call) kindIn(ctx context.Context, view *router.View) kind {
 }
 
 func (c *call) isMoreLikeThis(ctx context.Context, view *router.View) bool {
-	if len(view.Collections) == 0 {
-		return false
-	}
-	config, err := view.Config(ctx, view.Collections[0])
-	return err == nil && slices.Contains(config.MoreLikeThis, c.handler)
+	config := configOf(ctx, view)
+	return config != nil && slices.Contains(config.MoreLikeThis, c.handler)
 }
+
+// isAggregated picks the requests that have a deadline. An export or an admin
+// action may rightly take hours.
+func (c *call) isAggregated() bool { return c.isRead && c.kind != streaming }
 
 // mayLeaveHome is false for what speaks of one core, which means something else
 // or nothing in a region with another layout.
 func (c *call) mayLeaveHome() bool { return c.isRead && !c.isForOneCore() }
+
+// isForOneCore picks the exports that mean something else in another region.
+func (c *call) isForOneCore() bool {
+	return c.handler == "/export" && stream.IsForOneCore(c.home, c.params)
+}
 
 // changesCluster picks the requests after which the topology or a config may
 // differ. A wrong yes costs one early refresh, and a wrong no half a second.
@@ -75,7 +81,7 @@ func (c *call) changesCluster() bool {
 		onlyLooks := strings.HasPrefix(action, "LIST") || strings.HasSuffix(action, "STATUS") || action == ""
 		return !onlyLooks || action == "REQUESTSTATUS" || c.method == http.MethodPost
 	}
-	if c.method == http.MethodGet || c.method == http.MethodHead {
+	if c.isGet() {
 		return false
 	}
 	return isBelow(c.handler, "/config") || isBelow(c.handler, "/schema") || isV2(c.path) && !c.isV2 && !strings.Contains(c.path, "/update")

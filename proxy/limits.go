@@ -10,6 +10,19 @@ import (
 	"github.com/solrgate/solrgate/internal/solr"
 )
 
+// Limits bound what one request may be, and how many may be under way. Sizes
+// are in bytes.
+type Limits struct {
+	URL, Body, Params, Nesting, ResultWindow int
+
+	Searches, Delegated, Streams, Others int
+	Connections                          int
+	// Buffered bounds the bodies and long replies that are held for clients.
+	Buffered int
+	// StreamMemory bounds the tuples that streams hold.
+	StreamMemory int
+}
+
 var errTooManyParams = errors.New("too many parameters")
 
 func sizeText(bytes int) string { return humanize.IBytes(uint64(bytes)) }

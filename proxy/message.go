@@ -20,6 +20,12 @@ const (
 	headerRequestID = "X-Request-Id"
 )
 
+// The plans beside those of searches and streams.
+const (
+	planDelegated = "delegated"
+	planRouted    = "routed"
+)
+
 // request is an HTTP request of any version. Its strings are its own; header
 // and body are valid until the gateway has returned a reply.
 type request struct {
@@ -34,6 +40,8 @@ type request struct {
 	// timeline is set for a request to Solr.
 	timeline *router.Timeline
 }
+
+func (r *request) isGet() bool { return r.method == http.MethodGet || r.method == http.MethodHead }
 
 // headers spares a search from copying those that it never reads.
 type headers interface {
@@ -106,6 +114,10 @@ func bodyReply(status int, contentType string, body []byte) *reply {
 		"Content-Security-Policy": {"default-src 'none'; frame-ancestors 'self'"},
 		"X-Content-Type-Options":  {"nosniff"},
 	}}
+}
+
+func textReply(status int, text string) *reply {
+	return bodyReply(status, "text/plain; charset=utf-8", []byte(text+"\n"))
 }
 
 // errorReply is for a failure outside a search, in the format that params ask for.

@@ -100,11 +100,8 @@ func (c *call) writesBy(ctx context.Context, view *router.View, params solr.Para
 // isHarmlessQt allows for old clients, whose qt has no slash. Solr ignores that
 // wherever /select is a handler of its own.
 func (c *call) isHarmlessQt(ctx context.Context, view *router.View, qt string) bool {
-	if len(view.Collections) == 0 {
-		return qt == "/select"
-	}
-	config, err := view.Config(ctx, view.Collections[0])
-	if err != nil {
+	config := configOf(ctx, view)
+	if config == nil {
 		return qt == "/select"
 	}
 	return config.Handlers[qt] != nil || qt == c.handler || !strings.HasPrefix(qt, "/") && config.Handlers["/select"] != nil

@@ -2,18 +2,12 @@ package proxy
 
 import (
 	"context"
-	"io"
 	"net/http"
 
 	"github.com/solrgate/solrgate/internal/search"
 	"github.com/solrgate/solrgate/internal/stream"
 	"github.com/solrgate/solrgate/router"
 )
-
-// isForOneCore picks the exports that mean something else in another region.
-func (c *call) isForOneCore() bool {
-	return c.handler == "/export" && stream.IsForOneCore(c.home, c.params)
-}
 
 // stream is one region's answer to /stream or /export.
 func (c *call) stream(ctx context.Context, searcher *search.Searcher, view *router.View) *reply {
@@ -70,13 +64,4 @@ func (c *call) delegateStream(ctx context.Context, searcher *search.Searcher, vi
 		}
 	}
 	return answer
-}
-
-// bulkBody spares fasthttp a system call for every 4 KiB.
-type bulkBody struct{ outgoingBody }
-
-func (bulkBody) SupportsBodyWriteTo() bool { return true }
-
-func (b bulkBody) WriteTo(w io.Writer) (int64, error) {
-	return io.CopyBuffer(struct{ io.Writer }{w}, b.outgoingBody, make([]byte, 80<<10))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"golang.org/x/time/rate"
@@ -18,10 +17,6 @@ import (
 // headerTargets lists the collections that a write was meant for, if several.
 const headerTargets = "X-Solrgate-Targets"
 
-const planRouted = "routed"
-
-var v2Update = regexp.MustCompile(`^((?:/api|/v2|/solr/____v2)/(?:c|collections)/)([\w.-]+)(/update(?:/.*)?)$`)
-
 // writtenView returns the view of what a request updates, or nil if it is no update.
 func (c *call) writtenView(ctx context.Context) *router.View {
 	if c.kind != changing {
@@ -33,8 +28,8 @@ func (c *call) writtenView(ctx context.Context) *router.View {
 	if isBelow(c.handler, "/update") {
 		return c.home
 	}
-	if len(c.home.Collections) > 0 && !c.changesCluster() {
-		if config, err := c.home.Config(ctx, c.home.Collections[0]); err == nil && config.Updates.Handlers[c.handler] != nil {
+	if !c.changesCluster() {
+		if config := configOf(ctx, c.home); config != nil && config.Updates.Handlers[c.handler] != nil {
 			return c.home
 		}
 	}
@@ -98,7 +93,7 @@ func (c *call) writeTo(ctx context.Context, targets []*router.View) *reply {
 	} else {
 		answer = c.forwardToAll(ctx, targets)
 	}
-	answer.plan, answer.reason = "delegated", string(reason)
+	answer.plan, answer.reason = planDelegated, string(reason)
 	return answer
 }
 

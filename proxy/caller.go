@@ -4,8 +4,11 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 )
+
+// This file reads what a caller says of itself: its session, and its name for the request.
 
 const maxRequestID = 128
 
@@ -34,4 +37,19 @@ func newRequestID() string {
 	binary.BigEndian.PutUint64(random[:], rand.Uint64())
 	hex.Encode(text[:], random[:])
 	return string(text[:])
+}
+
+func (c *call) session() string {
+	if name := c.options.SessionHeader; name != "" {
+		if session := c.header.Get(name); session != "" {
+			return session
+		}
+	}
+	if name := c.options.SessionCookie; name != "" {
+		cookies := http.Request{Header: http.Header{"Cookie": c.header.Clone()["Cookie"]}}
+		if cookie, err := cookies.Cookie(name); err == nil {
+			return cookie.Value
+		}
+	}
+	return ""
 }
