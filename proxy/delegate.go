@@ -20,8 +20,7 @@ func (c *call) delegate(ctx context.Context, view *router.View, why search.Deleg
 	answer := c.forward(ctx, view, why.Params)
 	if answer.status == http.StatusOK {
 		err := answer.qualify(why.Inexact(ctx))
-		// Only a search handler's defaults are known.
-		if err == nil && c.isAggregated() && (c.kind != searching || mayBePartial(why.Params)) {
+		if err == nil && c.isAggregated() && mayBePartial(why) {
 			answer.isPartial, err = answer.saysPartial()
 			answer.isOutage = answer.isPartial && lacksShardsIfPartial(why.Params)
 		}
@@ -41,9 +40,15 @@ func (c *call) delegate(ctx context.Context, view *router.View, why search.Deleg
 // ownLimits are those with which a caller asks Solr to stop early, beside timeAllowed.
 var ownLimits = []string{"cpuAllowed", "memAllowed", "maxHitsAllowed"}
 
-// mayBePartial takes nil for parameters that could not be read.
-func mayBePartial(params solr.Params) bool {
-	return params == nil || params.Has("shards.tolerant") || params.Has("timeAllowed") || slices.ContainsFunc(ownLimits, params.Has)
+// withoutDefaults are the reasons that leave a handler's defaults unknown, and those may be tolerant.
+var withoutDefaults = []search.Reason{search.ReasonHandler, search.ReasonConfigUnreadable, search.ReasonUnknownCollection}
+
+func mayBePartial(why search.Delegation) bool {
+	params := why.Params
+	if params == nil || slices.Contains(withoutDefaults, why.Reason) {
+		return true
+	}
+	return params.Has("shards.tolerant") || params.Has("timeAllowed") || slices.ContainsFunc(ownLimits, params.Has)
 }
 
 // lacksShardsIfPartial is false if the caller's own limits could be the cause.
