@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"testing"
 	"testing/synctest"
@@ -47,4 +48,40 @@ func TestACallWithoutADeadlineLastsWhileItsNodeAnswers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// tricklingClient gives a reply of so many bytes, one at a time, that never ends.
+type tricklingClient struct {
+	transport.Client
+	bytes int
+	gap   time.Duration
+}
+
+func (c tricklingClient) Stream(ctx context.Context, _ transport.Exchange) (*http.Response, error) {
+	body, feed := io.Pipe()
+	context.AfterFunc(ctx, func() { _ = feed.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		for range c.bytes {
+			time.Sleep(c.gap)
+			_, _ = feed.Write([]byte{0})
+		}
+	}()
+	return &http.Response{Body: body}, nil
+}
+
+func TestAReplyThatFlowsOutlastsItsNodesSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const bytes, gap = 10, 70 * time.Second
+		p := &pulse{born: time.Now()}
+		response, err := listening{tricklingClient{bytes: bytes, gap: gap}, p}.Stream(t.Context(), transport.Exchange{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		p.probeSent()
+		got, err := io.ReadAll(response.Body)
+		if took := time.Since(p.born); len(got) != bytes || !errors.Is(err, errDead) || took != bytes*gap+deadAfter {
+			t.Errorf("%d bytes, and %v after %v", len(got), err, took)
+		}
+	})
 }
