@@ -75,6 +75,7 @@ linters:
           files: ["**/cache/**", "**/internal/export/**"]
           allow:
             - github.com/solrgate/solrgate/internal/solr
+            - github.com/solrgate/solrgate/internal/transport
             - github.com/solrgate/solrgate/internal/cluster
             - github.com/solrgate/solrgate/router
           deny: *the-rest
@@ -133,6 +134,7 @@ linters:
             - github.com/solrgate/solrgate/internal/cluster
             - github.com/solrgate/solrgate/router
             - github.com/solrgate/solrgate/internal/transport
+            - github.com/solrgate/solrgate/cache
             - github.com/solrgate/solrgate/internal/export
             - github.com/solrgate/solrgate/stats
             - github.com/solrgate/solrgate/internal/dedup

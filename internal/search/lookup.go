@@ -81,27 +81,35 @@ func (p *plan) isLikelyOn(target router.Target, id string) bool {
 	return home == nil || home.Name == target.Name
 }
 
-// ask asks each shard for the ids that it may hold, and keeps the newest copy of each. If
-// isGuess, a shard that fails only marks the answer.
-func (l *lookup) ask(ctx context.Context, ids []string, mayHold func(place int, id string) bool, isGuess bool) error {
-	p, compares := l.plan, len(l.targets) > 1
-	keys := p.keys(true)
+// variants are the requests that a shard gets, less their ids. Only the last one's documents may be shown.
+func (l *lookup) variants(keys keyFields) []string {
+	p := l.plan
 	params := p.forwarded.Clone()
 	delete(params, "id")
 	delete(params, "ids")
 	p.fields.ask(params, keys)
-	if field := p.searcher.Duplicates.NewestBy(); field != "" && compares {
+	if len(l.targets) == 1 {
+		return []string{params.Encode()}
+	}
+	if field := p.searcher.Duplicates.NewestBy(); field != "" {
 		if _, exists := p.config.Schema.Field(field); exists {
 			params.Add("fl", rankKey+":"+field)
 		}
 	}
-	// A filter must not let a stale copy show, so the newest is found without it.
-	variants := []string{params.Encode()}
-	if params.Has("fq") && compares {
-		p.reset(params, "fq", "")
-		variants = []string{params.Encode(), variants[0]}
+	asGiven := params.Encode()
+	if !params.Has("fq") {
+		return []string{asGiven}
 	}
+	// A filter must not let a stale copy show, so the newest is found without it.
+	p.reset(params, "fq", "")
+	return []string{params.Encode(), asGiven}
+}
 
+// ask asks each shard for the ids that it may hold, and keeps the newest copy of each. If
+// isGuess, a shard that fails only marks the answer.
+func (l *lookup) ask(ctx context.Context, ids []string, mayHold func(place int, id string) bool, isGuess bool) error {
+	p, keys := l.plan, l.plan.keys(true)
+	variants := l.variants(keys)
 	round := router.Round[solr.Object]{Phase: "get", Handler: p.request.Handler, Read: checkReply}
 	var shards []*shardResult
 	for _, variant := range variants {
