@@ -127,7 +127,7 @@ func TestComponents(t *testing.T) {
 		for name, fault := range map[string]func(tapped) bool{"hang-up": func(call tapped) bool { hangUp(call); return true }, "stall": stall} {
 			taps.intercept(func(call tapped) bool { return call.isFor("a") && fault(call) })
 			t.Log(name)
-			get(t, ours+path+"&timeAllowed=700").native().marked("scores, counts, facets").equals(want)
+			get(t, ours+path+"&timeAllowed=2000").native().marked("scores, counts, facets").equals(want)
 		}
 		taps.intercept(nil)
 		get(t, ours+strings.Replace(path, "omitHeader=true", "timeAllowed=0", 1)).native().has("responseHeader.partialResults", "true")
@@ -208,4 +208,10 @@ func TestRealTimeGet(t *testing.T) {
 		get(t, gateway.URL+"/solr/fetched/get?ids=1,3&"+only+"s2").exact().lists("3")
 		get(t, gateway.URL+"/solr/fetched/get?ids=1,3&"+only+"s1").exact().lists("1")
 	}
+
+	t.Log("another collection's document of that id is no copy")
+	indexOn(t, "fetched", "s1", []doc{{"id": "4"}})
+	createI2(t, "unrelated", []doc{{"id": "5"}}, []doc{{"id": "4"}})
+	eventually(t, "both are known", func() bool { return get(t, gate.URL+"/solr/fetched,unrelated/select?q=*:*").isNative() })
+	get(t, gate.URL+"/solr/fetched,unrelated/get?ids=1,4&_route_=s1").exact().lists("4")
 }

@@ -116,17 +116,20 @@ func (m *Maps) verdict(view *router.View, targets []router.Target, read func(*fo
 // Saw takes an id that two shards gave for one search, and reports whether
 // those shards are ones among which an id means one document.
 func (m *Maps) Saw(view *router.View, id string, a, b *cluster.Collection) bool {
+	if !m.ShareIDs(view, a, b) {
+		return false
+	}
 	s := &scope{view: view, name: a.Name}
-	switch {
-	case view.Policy.NoDedup:
-		return false
-	case m.isListedAlias(view):
+	if m.isListedAlias(view) {
 		s.name = view.Names()
-	case a.Name != b.Name:
-		return false
 	}
 	m.follower(s).saw(id)
 	return true
+}
+
+// ShareIDs reports whether an id means one document in both collections, which may be the same.
+func (m *Maps) ShareIDs(view *router.View, a, b *cluster.Collection) bool {
+	return !view.Policy.NoDedup && (a.Name == b.Name || m.isListedAlias(view))
 }
 
 // Follows reports whether searches of these targets look for stale copies to hide.

@@ -49,9 +49,10 @@ func (p *plan) findNewest(ctx context.Context, ids []string) (map[string]copyOf,
 		known = duplicates.Confirm(ctx, p.view, p.targets, p.request.Received, p.request.Received)
 	}
 	return l.found, l.ask(ctx, ids, func(place int, id string) bool {
-		_, isFound := l.found[id]
+		found, isFound := l.found[id]
 		if place >= len(p.targets) {
-			return isFound && (known.Filters != nil || known.Unfiltered)
+			return isFound && (known.Filters != nil || known.Unfiltered) &&
+				duplicates.ShareIDs(p.view, found.Replica.Shard.Collection, l.targets[place].Collection)
 		}
 		return !isAtHome(place, id) && (!isFound || mayBeMisplaced)
 	}, true)
