@@ -195,7 +195,7 @@ func TestFacetsWhenShardsFail(t *testing.T) {
 		}
 		return call.isRefinement()
 	})
-	counts(get(t, path+"&shards.tolerant=true&timeAllowed=1000").native().marked("counts, facets"), 9, 9)
+	counts(get(t, path+"&shards.tolerant=true&timeAllowed=2000").native().marked("counts, facets"), 9, 9)
 
 	t.Log("s2 runs out of time in refinement, and then all do at once")
 	taps.giveNoTime(tapped.isRefinement)

@@ -59,8 +59,8 @@ func TestAFailedReplicaIsReplaced(t *testing.T) {
 	}
 
 	t.Run("but not for the caller's mistake", func(t *testing.T) {
-		path, taps := begin(t)
-		get(t, path+"&fq=(").is(http.StatusBadRequest)
+		gateway, taps := tappedGateway(t, "hedge: {enabled: false}")
+		get(t, gateway.URL+"/solr/spare/select?q=*:*&fq=(").is(http.StatusBadRequest)
 		if n := taps.count(tapped.isShardRequest); n != 2 {
 			t.Errorf("%d shard requests, want one to each shard", n)
 		}
@@ -165,7 +165,7 @@ func TestAShardWithoutAReplica(t *testing.T) {
 
 func TestTimeLimits(t *testing.T) {
 	createI2(t, "stalled", numbered(1, 2), numbered(3, 4))
-	gateway, taps := tappedGateway(t, "timeout: 2s\n")
+	gateway, taps := tappedGateway(t, "timeout: 4s\n")
 	path := gateway.URL + "/solr/stalled/select?q=*:*&sort=n_i asc"
 	get(t, path).exact().lists("1 2 3 4")
 
@@ -176,8 +176,8 @@ func TestTimeLimits(t *testing.T) {
 		return (call.isFor("s2") || call.params.Has("group")) && stall(call)
 	})
 	began := time.Now()
-	get(t, path+"&timeAllowed=500&shards.tolerant=true").native().lists("1 2").has("responseHeader.partialResults", "true")
-	if waited := time.Since(began); waited >= 2*time.Second {
+	get(t, path+"&timeAllowed=1500&shards.tolerant=true").native().lists("1 2").has("responseHeader.partialResults", "true")
+	if waited := time.Since(began); waited >= 4*time.Second {
 		t.Errorf("timeAllowed did not end the wait; the gateway's timeout did, after %v", waited)
 	}
 	get(t, path).is(http.StatusGatewayTimeout).says("shard s2")

@@ -115,9 +115,14 @@ func TestASearchKeepsItsPlaceWhenItsClientLeaves(t *testing.T) {
 			})
 			request, err := http.NewRequestWithContext(waiting, http.MethodGet, search+"&held=1", nil)
 			must(t, err)
-			if reply, err := through.Do(request); err == nil {
-				t.Fatal(reply.Status, reply.Body.Close())
-			}
+			// The last search may keep its place for a moment after its reply.
+			eventually(t, "the search is held", func() bool {
+				reply, err := through.Do(request)
+				if err == nil {
+					must(t, reply.Body.Close())
+				}
+				return err != nil
+			})
 			time.Sleep(100 * time.Millisecond) // For the gateway to notice.
 			get(t, search).refusedBy("limits."+lane, http.StatusTooManyRequests)
 			release()

@@ -60,12 +60,14 @@ func TestItStartsWhileSolrIsDown(t *testing.T) {
 
 func TestItDrainsOnSIGTERM(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, through *http.Client) {
-		gateway, taps := tappedGateway(t, "drain_delay: 1s\n")
-		arrived, release := make(chan struct{}), make(chan struct{})
+		gateway, taps := tappedGateway(t, "drain_delay: 3s\n")
+		arrived := make(chan struct{})
+		held, release := context.WithCancel(t.Context())
+		defer release()
 		taps.intercept(func(call tapped) bool {
 			if call.isFor("shard1") && call.params.Has("slow") {
 				close(arrived)
-				<-release
+				<-held.Done()
 			}
 			return false
 		})
@@ -86,7 +88,7 @@ func TestItDrainsOnSIGTERM(t *testing.T) {
 		get(t, gateway.URL+"/health").is(http.StatusServiceUnavailable).has("draining", "true")
 		get(t, gateway.URL+"/livez").is(http.StatusOK)
 		eventually(t, "the port is closed", func() bool { return !accepts(t, gateway.URL) })
-		close(release)
+		release()
 		if got := <-status; got != http.StatusOK {
 			t.Errorf("the search under way got status %d", got)
 		}

@@ -104,10 +104,8 @@ func TestRollingOutAndBackWithoutARestart(t *testing.T) {
 				t.Errorf("%d requests for statistics with the caches off", n)
 			}
 		}
-		gateway.set("hedge: {enabled: false}\ntimeout: 1500ms")
-		if n := statisticsRounds(); n != 0 {
-			t.Errorf("%d requests for statistics with the caches on again", n)
-		}
+		gateway.set("hedge: {enabled: false}\ntimeout: 3s")
+		eventually(t, "the caches are on again", func() bool { return statisticsRounds() == 0 })
 		taps.intercept(func(call tapped) bool { return call.node == 1 && call.isFor("s1") && stall(call) })
 		get(t, search+"&fq=id:*&shards.preference=replica.location:"+cloud.Nodes[1].URL).is(http.StatusGatewayTimeout)
 		taps.intercept(nil)

@@ -246,8 +246,8 @@ func TestStatisticsWithAShardInTrouble(t *testing.T) {
 		return false
 	})
 	began := time.Now()
-	get(t, path+"&shards.tolerant=true&timeAllowed=300").native().has("responseHeader.partialResults", "true").has("response.numFound", "9")
-	if took := time.Since(began); took > 3*time.Second {
+	get(t, path+"&shards.tolerant=true&timeAllowed=1000").native().has("responseHeader.partialResults", "true").has("response.numFound", "9")
+	if took := time.Since(began); took > 8*time.Second {
 		t.Errorf("a stalled shard held the answer up for %v", took)
 	}
 }

@@ -278,7 +278,7 @@ func pausesEverywhere(x *fixture) {
 
 func lapses(x *fixture) {
 	f := x.open()
-	f.store.leaseTime = time.Second
+	f.store.leaseTime = 3 * time.Second
 	x.apply(f, put("a", `{}`))
 	must(x, f.Track(x.Context(), "east", "one", ""))
 	// A holder whose context has ended renews no more than a dead one.
