@@ -31,7 +31,8 @@ func TestACommitThatMovesADocumentDuringASearch(t *testing.T) {
 			return true
 		})
 		time.Sleep(100 * time.Millisecond)
-		get(t, path).exact().has("response.numFound", "5")
+		// A search that is remembered would ask no shard.
+		get(t, fmt.Sprint(path, "&turn=", id)).exact().has("response.numFound", "5")
 	}
 
 	t.Log("to a shard that is skipped, since it had nothing for the filter")
@@ -56,6 +57,7 @@ func TestACommitThatMovesADocumentDuringASearch(t *testing.T) {
 		return false
 	})
 	searchAnew()
+	get(t, cloud.Nodes[0].URL+"/moving/select?q=*:*&shards=s2&sort=id asc").lists("1 2 3 5")
 }
 
 // Large documents reach a follower after small ones with higher versions.
