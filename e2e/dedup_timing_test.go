@@ -36,10 +36,11 @@ func TestACommitThatMovesADocumentDuringASearch(t *testing.T) {
 	}
 
 	t.Log("to a shard that is skipped, since it had nothing for the filter")
-	upTo := 5
+	// With a time limit, a search confirms what it remembers before it asks, and not after.
+	upTo, filtered := 5, gateway.URL+"/solr/moving/select?fq=v_s:old&rows=0&shards.tolerant=true&timeAllowed=20000"
 	searchAnew := func() {
 		upTo++
-		get(t, fmt.Sprintf("%s/solr/moving/select?fq=v_s:old&rows=0&q=n_i:[0 TO %d]", gateway.URL, upTo)).exact().has("response.numFound", "2")
+		get(t, fmt.Sprintf("%s&q=n_i:[0 TO %d]", filtered, upTo)).exact().has("response.numFound", "2")
 	}
 	eventually(t, "s2 is skipped", func() bool {
 		taps.intercept(nil)
