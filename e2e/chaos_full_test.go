@@ -81,7 +81,8 @@ func (c *chaos) mixedVersions(t *testing.T) {
 	report(t, ours, theirs)
 }
 
-// usage is what a gateway's metrics say of its process.
+// usage is what a gateway's metrics say of its process. liveMegabytes leaves out the
+// caches, which have a budget, and which gain entries with each restart of a core.
 type usage struct{ goroutines, files, megabytes, liveMegabytes int }
 
 func usageOf(t *testing.T, gateway *localgate.Gateway) usage {
@@ -91,7 +92,8 @@ func usageOf(t *testing.T, gateway *localgate.Gateway) usage {
 		must(t, err)
 		return value
 	}
-	return usage{int(read("go_goroutines")), int(read("process_open_fds")), int(read("process_resident_memory_bytes") / 1e6), int(read("go_memstats_heap_alloc_bytes") / 1e6)}
+	live := read("go_memstats_heap_alloc_bytes") - read("solrgate_cache_held_bytes")
+	return usage{int(read("go_goroutines")), int(read("process_open_fds")), int(read("process_resident_memory_bytes") / 1e6), int(live / 1e6)}
 }
 
 // overload takes heavy searches, so that making five times as many leaves the
@@ -160,7 +162,7 @@ func (c *chaos) soak(t *testing.T) {
 		time.Sleep(6 * time.Second)
 		c.restart(t, node, os.Kill)
 	}
-	// With few searches, a cache that is still filling cannot hide a leak.
+	// With few searches, an error in the caches' own reckoning cannot hide a leak.
 	single, mirrored := through(gateway, "single"), through(gateway, "mirrored")
 	single.distinct, mirrored.distinct = 100, 100
 	var all samples
@@ -180,7 +182,7 @@ func (c *chaos) soak(t *testing.T) {
 		atRest = append(atRest, usageOf(t, gateway))
 	}
 	before, after := atRest[0], atRest[1]
-	report(t, fmt.Sprintf("%v; at rest before and after: %d and %d goroutines, %d and %d open files, %d and %d MB of live heap", all,
+	report(t, fmt.Sprintf("%v; at rest before and after: %d and %d goroutines, %d and %d open files, %d and %d MB of live heap beside the caches", all,
 		before.goroutines, after.goroutines, before.files, after.files, before.liveMegabytes, after.liveMegabytes), samples(nil))
 	if len(all.failed()) > 0 || after.goroutines > before.goroutines+10 || after.files > before.files+10 || after.liveMegabytes > before.liveMegabytes+3 {
 		t.Error("nothing should fail or grow")
