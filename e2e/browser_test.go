@@ -93,7 +93,7 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	must(p.t, chromedp.Do(p.ctx, steps...))
 }
 
-func evaluate[T any](p *tab, script string, args ...any) T {
+func (p *tab) evaluate[T any](script string, args ...any) T {
 	p.t.Helper()
 	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf(script, args...), chromedp.EvalAwaitPromise))
 	must(p.t, err)
@@ -102,12 +102,12 @@ func evaluate[T any](p *tab, script string, args ...any) T {
 
 func (p *tab) count(selector string) int {
 	p.t.Helper()
-	return evaluate[int](p, "document.querySelectorAll(%q).length", selector)
+	return p.evaluate[int]("document.querySelectorAll(%q).length", selector)
 }
 
 func (p *tab) text(selector string) string {
 	p.t.Helper()
-	return evaluate[string](p, `[...document.querySelectorAll(%q)].map(e => e.textContent).join("\n")`, selector)
+	return p.evaluate[string](`[...document.querySelectorAll(%q)].map(e => e.textContent).join("\n")`, selector)
 }
 
 // shows waits until the elements that match have all of the texts.
@@ -126,12 +126,12 @@ func (p *tab) shows(selector string, texts ...string) {
 
 func (p *tab) fill(id, text string) {
 	p.t.Helper()
-	evaluate[bool](p, `{ const e = document.getElementById(%q); e.focus(); e.value = %q; e.dispatchEvent(new Event("input")) }`, id, text)
+	p.evaluate[bool](`{ const e = document.getElementById(%q); e.focus(); e.value = %q; e.dispatchEvent(new Event("input")) }`, id, text)
 }
 
 func (p *tab) press(selector, key string) {
 	p.t.Helper()
-	evaluate[bool](p, "document.querySelector(%q).focus(), true", selector)
+	p.evaluate[bool]("document.querySelector(%q).focus(), true", selector)
 	p.do(chromedp.KeyEvent(key))
 }
 

@@ -67,7 +67,7 @@ func TestStatusPicture(t *testing.T) {
 	})
 	page.fill("filter", "catalog")
 	page.search(`catalog_fr/select?q=body_t:"coral reef"&fl=id,score,kind_s&rows=20`)
-	evaluate[bool](page, "document.activeElement.blur(), scrollTo(0, 0), true")
+	page.evaluate[bool]("document.activeElement.blur(), scrollTo(0, 0), true")
 	picture, err := chromedp.Run(page.ctx, chromedp.FullScreenshot(100))
 	must(t, err)
 	must(t, os.WriteFile(*pictureFile, withFewColours(t, picture), 0o600))

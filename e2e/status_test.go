@@ -58,7 +58,7 @@ func checkStatusFigures(t *testing.T, chromium browser) {
 	page.shows("#map .replicas", "watched_shard2_replica", "NRT, leader", "active")
 	get(t, path+grouped)
 	page.shows("#delegations td", "\n4\n4")
-	if !evaluate[bool](page, `document.activeElement.matches("details[open] > summary")`) {
+	if !page.evaluate[bool](`document.activeElement.matches("details[open] > summary")`) {
 		t.Error("a refresh closed the row, or took the focus from it")
 	}
 	page.press("#rate", kb.ArrowLeft)
@@ -129,7 +129,7 @@ func checkStatusFaults(t *testing.T, chromium browser) {
 	})
 	page.shows("#outcome", "numFound 7")
 	page.shows("#result .attempt", "failed", "retry", "not waited for", "hedge")
-	if !evaluate[bool](page, `document.querySelector("#result .bar.bad").getBBox().x < document.querySelector("#result .bar.repeat").getBBox().x`) {
+	if !page.evaluate[bool](`document.querySelector("#result .bar.bad").getBBox().x < document.querySelector("#result .bar.repeat").getBBox().x`) {
 		t.Error("the retry is not drawn after the failure")
 	}
 
@@ -211,7 +211,7 @@ func checkStatusAtSize(t *testing.T, chromium browser) {
 	if drawn := page.count("#map .region:first-child .replica.bad"); drawn != 2000 || page.count("#injected") > 0 {
 		t.Errorf("%d replicas are drawn as down, or a name became markup", drawn)
 	}
-	took := evaluate[float64](page, `import("./status/map.js").then(({showMap}) => Math.min(...[1, 2, 3, 4, 5].map(() => {
+	took := page.evaluate[float64](`import("./status/map.js").then(({showMap}) => Math.min(...[1, 2, 3, 4, 5].map(() => {
 		const began = performance.now();
 		showMap();
 		document.body.offsetHeight;

@@ -194,7 +194,7 @@ func search(regions Regions, collection, query string) fakeAnswer {
 		for _, target := range view.likelyTargets(params) {
 			round.Calls = append(round.Calls, Call{Target: target, Params: "search " + query})
 		}
-		results := Scatter(ctx, view, round)
+		results := view.Scatter(ctx, round)
 		answer := fakeAnswer{region: view.Region, node: results[0].Replica.Node.Host}
 		for _, result := range results {
 			if result.Err != nil {

@@ -122,7 +122,7 @@ func Read[T Answer](ctx context.Context, views []*View, ask func(*View) T) (best
 		if bestWorth != none && ctx.Err() != nil {
 			break
 		}
-		answer, isAsked := visit(ctx, v, !slices.ContainsFunc(views[i+1:], func(later *View) bool { return later.isAble }), ask)
+		answer, isAsked := v.visit(ctx, !slices.ContainsFunc(views[i+1:], func(later *View) bool { return later.isAble }), ask)
 		if !isAsked {
 			continue
 		}
@@ -154,7 +154,7 @@ const (
 )
 
 // visit keeps to the cap on what another region is asked to bear.
-func visit[T Answer](ctx context.Context, v *View, isLastHope bool, ask func(*View) T) (answer T, isAsked bool) {
+func (v *View) visit[T Answer](ctx context.Context, isLastHope bool, ask func(*View) T) (answer T, isAsked bool) {
 	if !v.isBorrowed {
 		return ask(v), true
 	}

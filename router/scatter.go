@@ -55,8 +55,8 @@ var (
 //
 // An attempt that loses cannot be cancelled. It outlives Scatter, at most until
 // that deadline.
-func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T] {
-	ctx, watch := view.startRound(ctx, round.Phase)
+func (v *View) Scatter[T any](ctx context.Context, round Round[T]) []Result[T] {
+	ctx, watch := v.startRound(ctx, round.Phase)
 	defer watch.stop(nil)
 	results := make([]Result[T], len(round.Calls))
 	read := func(call int, reply decoded) error {
@@ -66,7 +66,7 @@ func Scatter[T any](ctx context.Context, view *View, round Round[T]) []Result[T]
 		}
 		return err
 	}
-	r := &race{view: view, round: watch.place, handler: round.Handler, read: read, calls: make([]contest, len(round.Calls))}
+	r := &race{view: v, round: watch.place, handler: round.Handler, read: read, calls: make([]contest, len(round.Calls))}
 	for i, call := range round.Calls {
 		call.Phase = cmp.Or(call.Phase, round.Phase)
 		r.calls[i] = contest{Call: call, place: i}

@@ -182,8 +182,8 @@ func (v *View) NamesOnlyIndexes(list string) bool {
 		if !isURL(url) || v.Map.ReplicaAt(url) != nil {
 			continue
 		}
-		last := strings.LastIndexByte(url, '/')
-		if v.Map.Resolve(url[last+1:]) == nil || !slices.ContainsFunc(v.Map.Nodes, func(n *cluster.Node) bool { return n.IsAt(url[:max(last, 0)]) }) {
+		node, name, _ := strings.CutLast(url, "/")
+		if v.Map.Resolve(name) == nil || !slices.ContainsFunc(v.Map.Nodes, func(n *cluster.Node) bool { return n.IsAt(node) }) {
 			return false
 		}
 	}

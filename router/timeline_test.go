@@ -19,7 +19,7 @@ func timed(region *fakeRegion) *Timeline {
 	params := solr.Params{"shards.preference": {"replica.location:http://east0"}}
 	view := region.View(ctx, "c", params, Caller{Timeline: timeline})
 	time.Sleep(time.Millisecond)
-	Scatter(ctx, view, Round[bool]{
+	view.Scatter(ctx, Round[bool]{
 		Phase: "test", Handler: "/select", Calls: []Call{{Target: view.likelyTargets(params)[0], Params: "search"}},
 		Read: func(solr.Object) (bool, error) { return true, nil },
 	})

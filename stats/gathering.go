@@ -65,7 +65,7 @@ func (g *gathering) round(ctx context.Context, paramsFor func(*shardState) strin
 		ctx, cancel = context.WithTimeout(ctx, g.Patience)
 		defer cancel()
 	}
-	for i, result := range router.Scatter(ctx, g.view, round) {
+	for i, result := range g.view.Scatter(ctx, round) {
 		if asked[i].extend(result); isRefusal(asked[i].err) {
 			return false
 		}

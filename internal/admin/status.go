@@ -4,14 +4,13 @@ import (
 	"compress/gzip"
 	"context"
 	"embed"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/solrgate/solrgate/router"
 )

@@ -20,8 +20,7 @@ func (s staticSource) read(context.Context, []*Node) (*state, error) {
 			shard := shardState{State: "active", Replicas: map[string]replicaState{}}
 			for i, url := range urls {
 				url = strings.TrimSuffix(url, "/")
-				slash := strings.LastIndexByte(url, '/')
-				node, core := url[:slash], url[slash+1:]
+				node, core, _ := strings.CutLast(url, "/")
 				shard.Replicas[url] = replicaState{Core: core, NodeName: node, State: "active", Leader: i == 0}
 				all.LiveNodes = append(all.LiveNodes, node)
 			}

@@ -73,8 +73,8 @@ func (s *zkSource) read(context.Context, []*Node) (*state, error) {
 func (s *zkSource) walk() (*state, error) {
 	liveNodes, liveErr := s.children("live_nodes")
 	names, namesErr := s.children("collections")
-	aliases, aliasesErr := document[struct{ Collection map[string]string }](s, "aliases.json")
-	properties, propertiesErr := document[clusterProperties](s, "clusterprops.json")
+	aliases, aliasesErr := s.document[struct{ Collection map[string]string }]("aliases.json")
+	properties, propertiesErr := s.document[clusterProperties]("clusterprops.json")
 	if err := errors.Join(liveErr, namesErr, aliasesErr, propertiesErr); err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (s *zkSource) walk() (*state, error) {
 	}
 	for _, name := range names {
 		statePath := path.Join("collections", name, "state.json")
-		states, err := document[map[string]collectionState](s, statePath)
+		states, err := s.document[map[string]collectionState](statePath)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +107,7 @@ func (s *zkSource) walk() (*state, error) {
 
 // watched returns what load gave for the znode, loading it again only when
 // its watch has fired.
-func watched[T any](s *zkSource, key znodeKey, load func(path string) (T, <-chan zk.Event, error)) (T, error) {
+func (s *zkSource) watched[T any](key znodeKey, load func(path string) (T, <-chan zk.Event, error)) (T, error) {
 	if kept, found := s.kept[key]; found {
 		select {
 		case <-kept.watch:
@@ -127,15 +127,15 @@ func watched[T any](s *zkSource, key znodeKey, load func(path string) (T, <-chan
 }
 
 func (s *zkSource) children(parent string) ([]string, error) {
-	return watched(s, znodeKey{path: parent, children: true}, func(path string) ([]string, <-chan zk.Event, error) {
+	return s.watched(znodeKey{path: parent, children: true}, func(path string) ([]string, <-chan zk.Event, error) {
 		names, _, watch, err := s.conn.ChildrenW(path)
 		return names, watch, err
 	})
 }
 
 // document returns a JSON znode, or the zero value while it does not exist.
-func document[T any](s *zkSource, name string) (T, error) {
-	return watched(s, znodeKey{path: name}, func(path string) (value T, watch <-chan zk.Event, err error) {
+func (s *zkSource) document[T any](name string) (T, error) {
+	return s.watched(znodeKey{path: name}, func(path string) (value T, watch <-chan zk.Event, err error) {
 		// Only this call can watch for a znode to appear.
 		exists, _, watch, err := s.conn.ExistsW(path)
 		if err != nil || !exists {

@@ -148,8 +148,8 @@ func Defaults() Settings {
 			Searches: 256, Delegated: 512, DelegatedPerNode: 256, Streams: 64, Others: 256, Connections: 10_000, Buffered: 512 << 20,
 			StreamMemory: 512 << 20,
 		},
+		Region: "local",
 	}
-	s.Region = "local"
 	s.Snapshot, s.Feed = "solrgate-snapshot.db", feedDefaults
 	s.Replicas.WarmUp, s.Replicas.MaxLag = 30*time.Second, 5*time.Minute
 	s.Failover.FailureShare, s.Failover.MaxRequests = 0.25, 128

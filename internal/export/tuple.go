@@ -2,11 +2,10 @@ package export
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"io"
 	"iter"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Tuple is a JSON object, kept as the text that a core sent, with the places of

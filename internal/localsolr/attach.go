@@ -33,7 +33,7 @@ func (h Handle) Attach() *Cluster {
 	c := &Cluster{Distribution: &h.Distribution, ZooKeeper: h.ZooKeeper}
 	for _, node := range h.Nodes {
 		_, address, _ := strings.Cut(node.URL, "://")
-		c.Nodes = append(c.Nodes, &Node{Process: Process{PID: node.PID}, URL: node.URL, Name: strings.Replace(address, "/", "_", 1), cluster: c})
+		c.Nodes = append(c.Nodes, &Node{PID: node.PID, URL: node.URL, Name: strings.Replace(address, "/", "_", 1), cluster: c})
 	}
 	return c
 }

@@ -183,7 +183,7 @@ func (p *plan) drive(ctx context.Context, l *lane, c *convoy, params string, key
 	}
 	c.documents = map[string]keptDocument{}
 	buffer := make([]byte, 0, 512)
-	for i, result := range router.Scatter(ctx, p.view, round) {
+	for i, result := range p.view.Scatter(ctx, round) {
 		for _, fetched := range result.Value {
 			if key, kept := p.rememberDocument(buffer, origins[i], &fetched); key != nil {
 				c.documents[string(key)] = kept

@@ -176,7 +176,7 @@ func (p *plan) learnEmpty(ctx context.Context, shards []*shardResult, watched []
 			}
 		}
 	}
-	for i, result := range scatter(ctx, p, calls, checkReply) {
+	for i, result := range p.scatter(ctx, calls, checkReply) {
 		found := matchesSome
 		if list, _ := documentsOf(result.Value); list != nil && list.NumFound == 0 && partialFlag(result.Value) == nil && result.Replica == calls[i].shard.firstChoice() {
 			found = matchesNothing

@@ -130,7 +130,7 @@ func (f *followUp) run(ctx context.Context) (answered bool) {
 		calls[i] = call{shard: q.shard, phase: q.phase, params: q.params, isPassing: q.isPassing}
 	}
 	answered = true
-	for i, result := range scatter(ctx, p, calls, checkReply) {
+	for i, result := range p.scatter(ctx, calls, checkReply) {
 		q, reply, err := f.questions[i], result.Value, result.Err
 		q.answeredBy, q.shard.isOvertaken = result.Replica, q.shard.isOvertaken || result.Replica != q.shard.replica
 		if solr.StatusOf(err) == http.StatusBadRequest && q.refused != nil {

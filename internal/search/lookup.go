@@ -125,7 +125,7 @@ func (l *lookup) ask(ctx context.Context, ids []string, mayHold func(place int, 
 	if isGuess {
 		view = view.Tolerant()
 	}
-	for i, result := range router.Scatter(ctx, view, round) {
+	for i, result := range view.Scatter(ctx, round) {
 		list, err := documentsOf(result.Value)
 		if shards[i].err = cmp.Or(result.Err, err); shards[i].err != nil {
 			continue
@@ -135,7 +135,7 @@ func (l *lookup) ask(ctx context.Context, ids []string, mayHold func(place int, 
 			if err != nil {
 				return err
 			}
-			next := copyOf{Copy: dedup.Copy{ID: h.id, Replica: result.Replica, Version: h.version, Rank: dedup.RankOf(doc.Fields.Get(rankKey))}}
+			next := copyOf{ID: h.id, Replica: result.Replica, Version: h.version, Rank: dedup.RankOf(doc.Fields.Get(rankKey))}
 			if isLastVariant := i >= len(shards)-len(shards)/len(variants); isLastVariant && shards[i].position < len(p.targets) {
 				doc.Fields.Delete(rankKey)
 				p.fields.finish(doc, keys)

@@ -29,8 +29,8 @@ type call struct {
 	recalled solr.Object
 }
 
-// scatter is router.Scatter for those calls whose replies are not remembered.
-func scatter[T any](ctx context.Context, p *plan, calls []call, read func(solr.Object) (T, error)) []router.Result[T] {
+// scatter is View.Scatter for those calls whose replies are not remembered.
+func (p *plan) scatter[T any](ctx context.Context, calls []call, read func(solr.Object) (T, error)) []router.Result[T] {
 	p.recallReplies(ctx, calls)
 	results := make([]router.Result[T], len(calls))
 	round := router.Round[kept[T]]{Handler: p.request.Handler, Calls: make([]router.Call, 0, len(calls)), Read: func(reply solr.Object) (kept[T], error) {
@@ -53,7 +53,7 @@ func scatter[T any](ctx context.Context, p *plan, calls []call, read func(solr.O
 	round.Phase, p.recall.hasAsked = round.Calls[0].Phase, true
 	ctx, cancel := p.roundContext(ctx)
 	defer cancel()
-	for n, result := range router.Scatter(ctx, p.view, round) {
+	for n, result := range p.view.Scatter(ctx, round) {
 		i := places[n]
 		results[i] = router.Result[T]{Value: result.Value.value, Replica: result.Replica, Elapsed: result.Elapsed, Err: result.Err}
 		if result.Err != nil {

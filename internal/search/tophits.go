@@ -94,7 +94,7 @@ func (p *plan) fetchTopHits(ctx context.Context, shards []*shardResult, withFiel
 		return top, err
 	}
 	var overtaken []*shardResult
-	for i, result := range scatter(ctx, p, calls, read) {
+	for i, result := range p.scatter(ctx, calls, read) {
 		shard := calls[i].shard
 		shard.topHits, shard.replica, shard.elapsed, shard.err = result.Value, result.Replica, result.Elapsed, cmp.Or(result.Err, result.Value.unmergeable)
 		for rank := range shard.hits {

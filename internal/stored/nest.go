@@ -46,9 +46,8 @@ func Nest(block []solr.Object) solr.Object {
 func adopt(parent *solr.Object, path string, child solr.Object) {
 	label, isListed := anonymousLabel, true
 	step := path[strings.LastIndexByte(path, '/')+1:]
-	if mark := strings.LastIndexByte(step, '#'); mark >= 0 {
-		label = step[:mark]
-		isListed = mark < len(step)-1 || label == anonymousLabel
+	if name, place, found := strings.CutLast(step, "#"); found {
+		label, isListed = name, place != "" || name == anonymousLabel
 	}
 	if !isListed && parent.Get(label) == nil {
 		parent.Set(label, child)

@@ -196,7 +196,7 @@ func (d *pushDown) ask(targets []router.Target, filter func(int) string) (map[st
 	defer cancel()
 	keyer, _ := export.IndexOrder(d.configs[0].Schema, d.sort[:len(d.rollup.over)])
 	groups := map[string]*group{}
-	for i, result := range router.Scatter(ctx, d.view, round) {
+	for i, result := range d.view.Scatter(ctx, round) {
 		if result.Err != nil {
 			return nil, result.Err
 		}

@@ -5,8 +5,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/solr/command"
@@ -38,7 +37,7 @@ func (w *write) newMirror(ctx context.Context, view *router.View, request *Reque
 func (w *write) makeIDs(round []item) {
 	for i := range round {
 		if it := &round[i]; it.Kind == command.Add && !it.HasID && w.first.chain.makesIDs {
-			it.ID, it.HasID = uuid.NewString(), true
+			it.ID, it.HasID = uuid.NewV4().String(), true
 			w.first.format.AddField(&it.Command, w.source.fields.UniqueKey, it.ID)
 		}
 	}

@@ -82,7 +82,7 @@ func (r *results) add(reply solr.Object, items []*item, wantsVersions bool) {
 		if len(items) > 0 {
 			index = f.indexOf(command.None, solr.Text(solr.Entries(failure).Get("id")))
 		}
-		r.tolerated = append(r.tolerated, listed{index: index, Entry: solr.Entry{Value: failure}})
+		r.tolerated = append(r.tolerated, listed{index: index, Value: failure})
 	}
 }
 

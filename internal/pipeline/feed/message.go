@@ -2,12 +2,11 @@ package feed
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"regexp"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/solrgate/solrgate/internal/pipeline/snapshot"
 	"github.com/solrgate/solrgate/internal/solr"

@@ -15,7 +15,6 @@ import (
 	"github.com/solrgate/solrgate/internal/pipeline/records"
 	"github.com/solrgate/solrgate/internal/solr"
 	"github.com/solrgate/solrgate/internal/stored"
-	"github.com/solrgate/solrgate/internal/update"
 )
 
 // fileSource is the whole truth, so the live collection must not change.
@@ -127,7 +126,7 @@ func (f *fileSource) checkSame() error {
 func (f *fileSource) changeOf(record records.Record) change {
 	shard, _ := record.Fields.Get(solr.RouteField).(string)
 	return change{
-		Change: update.Change{ID: record.ID, Document: jsonOf(withoutInternals(record.Fields))},
+		ID: record.ID, Document: jsonOf(withoutInternals(record.Fields)),
 		shard:  shard,
 		origin: fmt.Sprintf("%s:%d", f.path, record.Line),
 	}

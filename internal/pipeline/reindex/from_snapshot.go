@@ -12,7 +12,6 @@ import (
 	"github.com/solrgate/solrgate/internal/export"
 	"github.com/solrgate/solrgate/internal/pipeline/snapshot"
 	"github.com/solrgate/solrgate/internal/spool"
-	"github.com/solrgate/solrgate/internal/update"
 )
 
 // snapshotSource loads while the feed runs, and pauses it for the replay and the
@@ -132,7 +131,7 @@ func (f *snapshotSource) load(ctx context.Context) error {
 		}
 		changes := make([]change, len(page))
 		for i, doc := range page {
-			changes[i] = change{Change: update.Change{ID: doc.ID, Document: doc.Body}, origin: fmt.Sprintf("document %q", doc.ID), replaces: doc.Position > began}
+			changes[i] = change{ID: doc.ID, Document: doc.Body, origin: fmt.Sprintf("document %q", doc.ID), replaces: doc.Position > began}
 		}
 		if err := f.writeEverywhere(ctx, changes); err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 func TestAChangedFileIsAnotherRequest(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "films.csv")
 	for _, from := range []string{path, "file:" + path} {
-		r, requests := &run{Options: Options{From: from}}, map[string]bool{}
+		r, requests := &run{From: from}, map[string]bool{}
 		for _, text := range []string{"id\n1\n", "id\n1\n2\n"} {
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				t.Fatal(err)

@@ -34,7 +34,7 @@ type change struct {
 
 // changeTo returns a delete for a nil block.
 func changeTo(id string, b *block) change {
-	made := change{Change: update.Change{ID: id}, origin: fmt.Sprintf("document %q", id)}
+	made := change{ID: id, origin: fmt.Sprintf("document %q", id)}
 	if b != nil {
 		made.Document, made.shard = jsonOf(b.doc), b.shard
 	}

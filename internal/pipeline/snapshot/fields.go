@@ -2,11 +2,10 @@ package snapshot
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Field is a member of a JSON object. Its value stays as it was written, so no

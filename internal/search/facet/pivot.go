@@ -39,8 +39,10 @@ func (r *Request) addPivot(s steering, o *options, schema Schema) error {
 		described, _ := schema.Field(name)
 		o.prefix = perFieldPrefix(name)
 		fromRequest := options{request: o.request, prefix: o.prefix}
-		l := level{shown: int64(fromRequest.int(pivotMinCount, 1))}
-		l.steering = steering{name: name, perField: []string{"facet.limit", "facet.offset", "facet.sort", pivotMinCount}}
+		l := level{
+			name: name, perField: []string{"facet.limit", "facet.offset", "facet.sort", pivotMinCount},
+			shown: int64(fromRequest.int(pivotMinCount, 1)),
+		}
 		if err := cmp.Or(l.readOptions(o, described, int64(o.int(pivotMinCount, 1))), fromRequest.err); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ type options struct {
 	err   error
 }
 
-func option[T any](o *options, name string, absent T) T {
+func (o *options) get[T any](name string, absent T) T {
 	o.read = append(o.read, name)
 	value := o.given.Get(name)
 	if value == nil {
@@ -27,14 +27,14 @@ func option[T any](o *options, name string, absent T) T {
 // pick returns those of the named options that are given, for shards to check.
 func (o *options) pick(names ...string) (picked solr.Object) {
 	for _, name := range names {
-		if value := option[any](o, name, nil); value != nil {
+		if value := o.get[any](name, nil); value != nil {
 			picked = append(picked, solr.Entry{Name: name, Value: value})
 		}
 	}
 	return picked
 }
 
-func (o *options) field() string { return option(o, "field", option(o, "f", "")) }
+func (o *options) field() string { return o.get("field", o.get("f", "")) }
 
 func (o *options) require(holds bool) {
 	if !holds {

@@ -9,7 +9,7 @@ import (
 type query struct{ q any }
 
 func (p *parser) query(o *options) query {
-	q := option(o, "q", option[any](o, "query", nil))
+	q := o.get("q", o.get[any]("query", nil))
 	_, isText := q.(string)
 	o.require(isText || q == nil)
 	p.noteQueries(q)

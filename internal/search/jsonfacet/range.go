@@ -16,7 +16,7 @@ type ranges struct {
 var otherRanges = []string{"before", "after", "between"}
 
 func readRange(o *options) *ranges {
-	r := &ranges{minCount: option[int64](o, "mincount", 0)}
+	r := &ranges{minCount: o.get[int64]("mincount", 0)}
 	r.options = append(solr.Object{{Name: "type", Value: "range"}, {Name: "field", Value: o.field()}},
 		o.pick("start", "end", "gap", "hardend", "include", "other", "ranges")...)
 	o.pick("refine")

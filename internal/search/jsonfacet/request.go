@@ -117,7 +117,7 @@ func (p *parser) body(entries solr.Object, nesting int) (*body, error) {
 		switch typeName, arguments := typeOf(entry.Value); {
 		case entry.Name == "processEmpty":
 			o := options{given: entries}
-			b.processEmpty, err = option(&o, entry.Name, false), o.err
+			b.processEmpty, err = o.get(entry.Name, false), o.err
 		case typeName == "func":
 			err = p.addMetric(b, entry.Name, key, arguments)
 		default:
@@ -159,7 +159,7 @@ func (p *parser) addFacet(parent *body, d *definition, typeName string, argument
 	default:
 		return ErrUnsupported
 	}
-	if d.body, err = p.body(option[solr.Object](o, "facet", nil), nesting+1); err != nil {
+	if d.body, err = p.body(o.get[solr.Object]("facet", nil), nesting+1); err != nil {
 		return err
 	}
 	p.readDomain(d, o)
@@ -190,7 +190,7 @@ func (p *parser) addFacet(parent *body, d *definition, typeName string, argument
 // readDomain refuses query, join and graph. They reach past the filter for stale
 // copies, and a join finds only what is on the same shard.
 func (p *parser) readDomain(d *definition, o *options) {
-	domain := options{given: option[solr.Object](o, "domain", nil)}
+	domain := options{given: o.get[solr.Object]("domain", nil)}
 	d.domain = domain.pick("excludeTags", "blockParent", "blockChildren", "filter")
 	if tags := o.pick("excludeTags"); d.domain.Get("excludeTags") == nil {
 		d.domain = append(d.domain, tags...)

@@ -85,7 +85,7 @@ func (n *termsNode) contenders() ([]contender, error) {
 	}
 	all := make([]contender, 0, len(parts))
 	for term, known := range parts {
-		c := contender{Bucket: facet.Bucket{Term: term}}
+		c := contender{Term: term}
 		for _, part := range known {
 			c.Count += countOf(part)
 		}

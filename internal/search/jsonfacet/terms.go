@@ -47,11 +47,11 @@ func isText(field cluster.Field) bool { return strings.HasSuffix(field.Class, "T
 
 func (p *parser) terms(o *options, b *body, nesting int) *terms {
 	t := &terms{
-		field: o.field(), missing: option(o, "missing", false), allBuckets: option(o, "allBuckets", false),
-		numBuckets: option(o, "numBuckets", false), passed: o.pick("prefix", "perSeg"),
+		field: o.field(), missing: o.get("missing", false), allBuckets: o.get("allBuckets", false),
+		numBuckets: o.get("numBuckets", false), passed: o.pick("prefix", "perSeg"),
 	}
 	// Streaming changes the shape of a shard's answer, and not what is in it.
-	if method := option(o, "method", "enum"); method != "enum" && method != "stream" {
+	if method := o.get("method", "enum"); method != "enum" && method != "stream" {
 		t.passed.Set("method", method)
 	}
 	o.pick("refine", "overrefine", "cacheDf")
@@ -66,8 +66,8 @@ func (p *parser) terms(o *options, b *body, nesting int) *terms {
 	// Solr lists the negative values of these backwards.
 	o.require(!field.MultiValued || field.Class != "FloatPointField" && field.Class != "DoublePointField")
 
-	limit, offset := option[int64](o, "limit", 10), option[int64](o, "offset", 0)
-	t.MinCount = option[int64](o, "mincount", 1)
+	limit, offset := o.get[int64]("limit", 10), o.get[int64]("offset", 0)
+	t.MinCount = o.get[int64]("mincount", 1)
 	o.require(offset >= 0 && offset < facet.Unlimited && t.MinCount >= 0 && t.MinCount < facet.Unlimited)
 	switch t.offset = int(offset); {
 	case limit < 0 || limit >= facet.Unlimited-offset:
@@ -91,7 +91,7 @@ func (p *parser) terms(o *options, b *body, nesting int) *terms {
 			t.startsLean, spare = false, facet.Unlimited
 		}
 	}
-	spare = max(spare, min(option[int64](o, "overrequest", 0), facet.Unlimited))
+	spare = max(spare, min(o.get[int64]("overrequest", 0), facet.Unlimited))
 	t.Depth = int(min(int64(t.Wanted)+spare, facet.Unlimited))
 	t.atRisk = t.fieldsAtRisk(field, b)
 	return t
@@ -99,7 +99,7 @@ func (p *parser) terms(o *options, b *body, nesting int) *terms {
 
 func (t *terms) readSort(o *options, b *body) {
 	name, direction := "count", ""
-	switch sort := option[any](o, "sort", name).(type) {
+	switch sort := o.get[any]("sort", name).(type) {
 	case string:
 		name = sort
 		for _, word := range []string{"asc", "desc"} {

@@ -185,7 +185,7 @@ func (d *decoder) tagged(tag byte) any {
 		element := d.byte()
 		return d.array(d.length(), func() any { return d.number(element) })
 	case tagEnum:
-		return solr.Enum{Ordinal: expect[int32](d, d.value()), Label: solr.Text(d.value())}
+		return solr.Enum{Ordinal: d.expect[int32](d.value()), Label: solr.Text(d.value())}
 	case tagDocument:
 		return d.document()
 	case tagDocumentList:
@@ -266,7 +266,7 @@ func (d *decoder) document() *solr.Document {
 	doc := &solr.Document{Fields: make(solr.Object, 0, size)}
 	for range size {
 		if d.pos < len(d.data) && d.data[d.pos] == tagDocument {
-			doc.Children = append(doc.Children, expect[*solr.Document](d, d.value()))
+			doc.Children = append(doc.Children, d.expect[*solr.Document](d.value()))
 		} else {
 			doc.Fields = append(doc.Fields, solr.Entry{Name: d.name(), Value: d.value()})
 		}
@@ -275,28 +275,28 @@ func (d *decoder) document() *solr.Document {
 }
 
 func (d *decoder) documentList() *solr.DocumentList {
-	head := expect[[]any](d, d.value())
+	head := d.expect[[]any](d.value())
 	if len(head) < 4 {
 		d.fail(errors.New("a document list lacks its counts"))
 		return nil
 	}
 	list := &solr.DocumentList{
-		NumFound:      expect[int64](d, head[0]),
-		Start:         expect[int64](d, head[1]),
+		NumFound:      d.expect[int64](head[0]),
+		Start:         d.expect[int64](head[1]),
 		NumFoundExact: head[3] != false,
 	}
 	if maxScore, ok := head[2].(float32); ok {
 		list.MaxScore = &maxScore
 	}
-	docs := expect[[]any](d, d.value())
+	docs := d.expect[[]any](d.value())
 	list.Docs = make([]*solr.Document, len(docs))
 	for i, doc := range docs {
-		list.Docs[i] = expect[*solr.Document](d, doc)
+		list.Docs[i] = d.expect[*solr.Document](doc)
 	}
 	return list
 }
 
-func expect[T any](d *decoder, value any) T {
+func (d *decoder) expect[T any](value any) T {
 	typed, ok := value.(T)
 	if !ok {
 		d.fail(fmt.Errorf("found %T in place of %T", value, typed))

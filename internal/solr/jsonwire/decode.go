@@ -17,7 +17,7 @@ const maxDepth = 200
 // bare names and strings, and spare commas. It gives nil, bool, int64,
 // float64, string, []any and solr.Object. Blank text gives nil.
 func Decode(text string) (any, error) {
-	d := decoder{Scanner: solr.Scanner{Text: text}}
+	d := decoder{Text: text}
 	if d.skipComments(); d.Done() {
 		return nil, nil //nolint:nilnil // nil is the JSON value.
 	}

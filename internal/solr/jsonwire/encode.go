@@ -3,11 +3,10 @@
 package jsonwire
 
 import (
+	"encoding/json/jsontext"
 	"math"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/solrgate/solrgate/internal/solr"
 )
@@ -65,7 +64,7 @@ func (e *encoder) value(value any) {
 	case solr.Raw:
 		e.out = append(e.out, v...)
 	case []any:
-		array(e, v)
+		e.array(v)
 	case solr.Object:
 		e.object(v)
 	case solr.Map:
@@ -75,7 +74,7 @@ func (e *encoder) value(value any) {
 	case *solr.Document:
 		e.document(v)
 	case []*solr.Document:
-		array(e, v)
+		e.array(v)
 	case *solr.DocumentList:
 		e.documentList(v)
 	default:
@@ -129,7 +128,7 @@ func (e *encoder) object(entries []solr.Entry) {
 	e.out = append(e.out, '}')
 }
 
-func array[T any](e *encoder, items []T) {
+func (e *encoder) array[T any](items []T) {
 	e.out = append(e.out, '[')
 	for i, item := range items {
 		if i > 0 {
@@ -170,7 +169,7 @@ func (e *encoder) namedList(list solr.NamedList) {
 			items = append(items, name, entry.Value)
 		}
 	}
-	array(e, items)
+	e.array(items)
 }
 
 func (e *encoder) document(doc *solr.Document) {

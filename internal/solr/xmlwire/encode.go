@@ -62,14 +62,14 @@ func (e *encoder) element(name *string, value any) {
 func (e *encoder) content(value any) (nested bool) {
 	switch v := value.(type) {
 	case []any:
-		elements(e, v)
+		e.elements(v)
 	case solr.Object, solr.NamedList, solr.Map:
 		e.entries(solr.Entries(v))
 	case *solr.Document:
 		e.entries(v.Fields)
-		elements(e, v.Children)
+		e.elements(v.Children)
 	case *solr.DocumentList:
-		elements(e, v.Docs)
+		e.elements(v.Docs)
 	case solr.Raw:
 		e.out = append(e.out, v...)
 		return false
@@ -80,7 +80,7 @@ func (e *encoder) content(value any) (nested bool) {
 	return true
 }
 
-func elements[T any](e *encoder, items []T) {
+func (e *encoder) elements[T any](items []T) {
 	for _, item := range items {
 		e.element(nil, item)
 	}
