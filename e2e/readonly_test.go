@@ -97,6 +97,10 @@ func TestReadOnly(t *testing.T) {
 	}
 	refused(post(t, gateway.URL+search+"&"+mark, formType+"; charset=UTF-16", "q=x"))
 	refused(post(t, gateway.URL+search+"&"+mark, "text/xml", "<commit/>"))
+	inParts := func(path, name, value string) response {
+		return post(t, gateway.URL+path, "multipart/form-data; boundary=b", "--b\r\nContent-Disposition: form-data; "+name+"\r\n\r\n"+value+"\r\n--b--\r\n")
+	}
+	refused(inParts(search+"&"+mark, `name="shards.qt"; name*=utf-8''x`, "/update"))
 
 	for _, expr := range []string{
 		"update(kept, %s)", "commit(kept, %s)", "delete (kept, %s)", "top(n=1, sort=\"id asc\", update(kept, %s))", "daemon(%s, id=d)", "plugin(%s)",
@@ -119,13 +123,19 @@ func TestReadOnly(t *testing.T) {
 		for body, header := range map[string][]string{
 			hidden:                             {"Connection", "User-Agent"},
 			strings.Repeat(" ", 9000) + hidden: nil,
-			"\x00" + `{"params":{"shards.qt":"/absent"}}`:                                                           nil,
-			"--b\r\nContent-Disposition: form-data; name=\"shards.qt\"; name*=utf-8''x\r\n\r\n/absent\r\n--b--\r\n": {"Content-Type", "multipart/form-data; boundary=b"},
+			"\x00" + `{"params":{"shards.qt":"/absent"}}`: nil,
 			"fq=id:*&fq=n_i:*": nil,
 		} {
 			header = append([]string{"Content-Type", formType, "User-Agent", "curl/8.0"}, header...)
 			send(t, client, http.MethodPost, escaped(gateway.URL+search+grouped), strings.NewReader(body), header...).is(http.StatusOK).lists("1 2 3")
 		}
 		post(t, gateway.URL+search+grouped+"&fq=-id:1", formType, "fq=-id:2").delegated("group").lists("3")
+
+		inParts(search+grouped+"&parted", `name="fq"`, "-id:2").delegated("group").lists("1 3")
+		if taps.count(func(call tapped) bool {
+			return call.params.Has("parted") && call.Header.Get("Content-Type") == formType
+		}) != 1 {
+			t.Error("a multipart body did not reach Solr as a form")
+		}
 	})
 }
