@@ -93,7 +93,7 @@ func runStreams(ctx context.Context, b *bench) error {
 func (b *bench) measureStream(ctx context.Context, t *table, gateway *localgate.Gateway, collection string, row streamRow) error {
 	// Indentation would only slow Solr down.
 	path := "/" + collection + "/stream?indent=off&expr=" + url.QueryEscape(strings.ReplaceAll(row.expr, "COLLECTION", collection))
-	sides := [2]streamSide{{url: b.solr.Nodes[0].URL + path}, {url: gateway.URL + "/solr" + path, plan: row.plan}}
+	sides := [2]streamSide{{name: "Solr", url: b.solr.Nodes[0].URL + path}, {name: "the gateway", url: gateway.URL + "/solr" + path, plan: row.plan}}
 	var digests [2]digest
 	for i, side := range sides {
 		if err := side.read(ctx, digests[i].take); err != nil {
@@ -131,7 +131,7 @@ func (b *bench) measureStream(ctx context.Context, t *table, gateway *localgate.
 
 // streamSide is Solr or the gateway, on one row.
 type streamSide struct {
-	url, plan string
+	name, url, plan string
 	// turns has the mean milliseconds of a stream in each.
 	turns   []float64
 	streams int
@@ -169,7 +169,10 @@ func (s *streamSide) read(ctx context.Context, take func(body io.Reader) error) 
 	if plan := response.Header.Get("X-Solrgate-Plan"); response.StatusCode != http.StatusOK || plan != s.plan {
 		return fmt.Errorf("%s: %s with the plan %q", s.url, response.Status, plan)
 	}
-	return take(response.Body)
+	if err := take(response.Body); err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	return nil
 }
 
 // drain reads a stream as cheaply as it can, and checks only how it ends.
